@@ -130,7 +130,7 @@ def test_panel_equals_refitting_everything(seed, n_genes, n_classes, penalty, qu
     assert fast_panels(X, train, y, n_classes, 4, penalty) == expected
 
 
-@pytest.mark.parametrize("n_classes", [0, 2, 4])
+@pytest.mark.parametrize("n_classes", [0, 2, 4, 8])
 @pytest.mark.parametrize("quirk", ["none", *QUIRKS])
 def test_bound_never_rules_out_the_winner(quirk, n_classes):
     rng = np.random.default_rng(n_classes)
@@ -143,6 +143,18 @@ def test_bound_never_rules_out_the_winner(quirk, n_classes):
     ]
     assert all(len(panel) == 8 for panel in expected)
     assert fast_panels(X, train, y, n_classes, 8) == expected
+
+
+@pytest.mark.parametrize("forced", [(), (3, 70, 900)])
+@pytest.mark.parametrize("penalty", [0.1, 3.0])
+def test_a_panel_larger_than_the_cohort(forced, penalty):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(45, 1000)) + rng.normal(size=(45, 5)) @ rng.normal(size=(5, 1000))
+    y, train = outcome_and_folds(rng, 45, 2, 3)
+    expected = [
+        naive_panel(X[rows], y[rows], 2, 50, penalty, forced, hat_matrix_losses) for rows in train
+    ]
+    assert fast_panels(X, train, y, 2, 50, penalty, forced) == expected
 
 
 def test_real_cohort_matches_the_exhaustive_search(real_cohort):

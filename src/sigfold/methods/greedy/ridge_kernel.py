@@ -28,6 +28,7 @@ class Ridge(NamedTuple):
     e: Floats  # (n_targets, n_rows)
     d: Floats  # (n_rows,)
     u: Floats  # (panel_size, n_rows)
+    overlap: Floats  # (panel_size,) the sum of each u's absolute products with all of them
     basis: Floats  # (any, n_rows) orthonormal or zero, centred: what is removed from each gene
     panel: Ints  # (panel_size,) chosen genes, then -1
     penalty: float  # As a multiple of the number of training rows.
@@ -126,4 +127,8 @@ def add(ridge: Ridge, size: int, gene: int, x: Floats, c: Floats, q: float) -> N
     for i in range(x.size):
         ridge.u[size, i] = c[i] * scale
         ridge.d[i] -= ridge.u[size, i] ** 2
+    for j in range(size + 1):
+        product = abs(dot(ridge.u[j], ridge.u[size]))
+        ridge.overlap[j] += product
+        ridge.overlap[size] += product if j < size else 0.0
     ridge.panel[size] = gene

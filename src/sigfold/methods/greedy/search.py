@@ -1,26 +1,22 @@
-"""Many greedy searches on one matrix, their matrix products stacked into one."""
+"""Many greedy searches on one matrix, taking their steps together."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from sigfold.arrays import Bools, Floats, Ints, Singles
-from sigfold.methods.greedy.bound_kernel import (
-    ROWS_AT_ONCE,
-    Screen,
-    fill_screen,
-    measure_folds,
-    rescale,
-)
-from sigfold.methods.greedy.search_kernel import GENES_PER_WORD, Batch, Scratch, advance, begin
+from sigfold.arrays import Bools, Floats, Ints, round_up
+from sigfold.methods.greedy.bound_kernel import Aim
+from sigfold.methods.greedy.screen import ROW_MULTIPLE, Screening, make_screen
+from sigfold.methods.greedy.search_kernel import Batch, Scratch, aim_all, choose, find_best
 from sigfold.methods.jit import aligned_zeros
 
-_ROW_MULTIPLE = 32  # Loops over padded rows have no scalar remainder.
-_TILE_WIDTH = 320
-_BATCH_BYTES = 64 << 20
-_BATCH = 50  # More would push the matrix out of the processor's cache.
+_BATCH_BYTES = 32 << 20
+_BATCH = 32  # More would push the searches' state out of the processor's cache.
 _NO_FREEDOM = 1e-9
+# With more targets times genes, the common bound lets so many genes through that one more product
+# a step, for each gene's own m, pays.
+_LOOSE_FROM = 30
 
 
 class Searches(NamedTuple):
@@ -51,7 +47,8 @@ class GreedySearch:
         # Writable and read-only arrays would each be compiled for.
         self._values = np.ascontiguousarray(values, dtype=np.float64).view()
         self._values.flags.writeable = False
-        self._screen = _make_screen(self._values)
+        self._screen, self._has_gaps = make_screen(self._values)
+        self._n_rows = round_up(values.shape[1], ROW_MULTIPLE)
         self._panel_size = min(panel_size, len(values))
         self._penalty = float(penalty)
         self._forced = np.flatnonzero(np.isin(self._screen.genes, forced))[: self._panel_size]
@@ -59,42 +56,48 @@ class GreedySearch:
     def panels(self, searches: Searches) -> Ints:
         """(n_searches, panel_size): the genes in the order chosen, then -1 if too few vary."""
         n_searches, n_targets, _ = searches.targets.shape
-        screen, (n_genes, n_rows) = self._screen, self._screen.unit.shape
-        n_products = max(n_targets, searches.basis.shape[1])
-        largest = np.clip(_BATCH_BYTES // (4 * max(n_genes, 1) * (n_products + 2)), 1, _BATCH)
-        step = -(-n_searches // -(-n_searches // largest))
-        # Batches share the large arrays, since fresh memory is slow to touch.
-        scratch = _make_scratch(n_genes, n_targets, n_rows, self._panel_size)
-        buffer = aligned_zeros((step * n_products, n_genes), np.float32)
-        scale = aligned_zeros((step, n_genes), np.float32)
-        slack = np.zeros((step if len(screen.gaps) else 1, n_genes), np.float32)
+        n_genes, n_rows = self._screen.genes.size, self._n_rows
+        step = min(int(np.clip(_BATCH_BYTES // (12 * n_genes + 1), 4, _BATCH)), n_searches)
+        n_probes = max(n_targets, searches.basis.shape[1])
+        screening = Screening(
+            self._screen,
+            step,
+            n_probes,
+            has_gaps=self._has_gaps,
+            follows_panels=n_targets * self._panel_size > _LOOSE_FROM,
+        )
+        scratch = Scratch(
+            x=aligned_zeros((n_rows,)),
+            c=aligned_zeros((n_rows,)),
+            probe=aligned_zeros((n_targets, n_rows)),
+            evaluated=np.empty(n_genes, np.int64),
+            losses=np.empty(n_genes),
+        )
+        batches = (searches.take(slice(k, k + step)) for k in range(0, n_searches, step))
+        return np.concatenate([self._finish(some, screening, scratch) for some in batches])
 
-        panels = []
-        for first in range(0, n_searches, step):
-            some = searches.take(slice(first, first + step))
-            batch = self._start(some, scale, slack)
-            self._measure(some, batch, buffer)
-            begin(batch, self._values, screen, self._forced, scratch)
-            while (active := np.flatnonzero(~batch.finished)).size:
-                advance(
-                    batch,
-                    active,
-                    self._products(batch.probe[active], buffer),
-                    self._values,
-                    screen,
-                    scratch,
-                )
-            panels.append(batch.panel)
-        return np.concatenate(panels)
+    def _finish(self, searches: Searches, screening: Screening, scratch: Scratch) -> Ints:
+        batch, matrix = self._start(searches, screening), (self._values, self._screen, scratch)
+        screening.start(searches.train, batch.basis, searches.allowed)
+        active = np.arange(len(searches.train))
 
-    def _products(self, vectors: Floats, buffer: Singles) -> Singles:
-        stacked = vectors.astype(np.float32).reshape(-1, vectors.shape[2])
-        products = np.matmul(stacked, self._screen.unit.T, out=buffer[: len(stacked)])
-        return products.reshape(*vectors.shape[:2], buffer.shape[1])
+        def add(genes: Ints) -> None:
+            choose(batch, active, genes, *matrix)
+            screening.follow(active, batch.u, batch.size)
 
-    def _start(self, searches: Searches, scale: Singles, slack: Singles) -> Batch:
+        for gene in self._forced:
+            add(np.full_like(active, gene))
+        while (active := active[batch.size[active] < self._panel_size]).size:
+            active = active[: aim_all(batch, active, screening.probes, scratch)]
+            reaches, best = screening.find_reaches(active, batch.e.shape[1]), np.empty_like(active)
+            find_best(batch, active, reaches, *matrix, best)
+            active = active[best >= 0]
+            add(best[best >= 0])
+        return batch.panel
+
+    def _start(self, searches: Searches, screening: Screening) -> Batch:
         train, targets, n_searches = searches.train, searches.targets, len(searches.train)
-        n_genes, n_rows = self._screen.unit.shape
+        n_rows = self._n_rows
         n_train = train.sum(1, keepdims=True)
 
         def padded(array: Floats | Bools) -> Floats:
@@ -118,64 +121,12 @@ class GreedySearch:
             e=e,
             d=np.where(d > _NO_FREEDOM, d, 1.0),
             u=aligned_zeros((n_searches, self._panel_size, n_rows)),
+            overlap=np.zeros((n_searches, self._panel_size)),
             basis=basis,
             panel=np.full((n_searches, self._panel_size), -1),
             penalty=self._penalty,
             size=np.zeros(n_searches, np.int64),
-            finished=np.zeros(n_searches, bool),
-            probe=np.zeros_like(e),
-            needed=np.sqrt(np.log(n_genes + 1) / n_train[:, 0]),  # A first guess: noise's tail.
-            scale=scale,
-            slack=slack,
+            aims=np.zeros((n_searches, len(Aim._fields))),
+            scale=screening.scale,
+            explained=screening.explained,
         )
-
-    def _measure(self, searches: Searches, batch: Batch, buffer: Singles) -> None:
-        """Fill in each search's `scale` and `slack`."""
-        screen, train, n_samples = self._screen, searches.train, searches.train.shape[1]
-        held_out = np.full((len(train), _round_up(n_samples, ROWS_AT_ONCE)), n_samples)
-        held_out[:, :n_samples] = np.sort(np.where(train, n_samples, np.arange(n_samples)))
-        held_out = held_out[:, : _round_up(n_samples - train.sum(1).min(), ROWS_AT_ONCE)].copy()
-        tile = aligned_zeros((2, n_samples + 4, _TILE_WIDTH), np.float32)
-        measure_folds(screen, held_out, n_samples, tile, batch.scale, batch.slack)
-        if batch.basis.shape[1]:
-            for k, products in enumerate(self._products(batch.basis, buffer)):
-                rescale(
-                    products, batch.scale[k], batch.slack[k % len(batch.slack)], screen.rounding
-                )
-        if searches.allowed is not None:
-            batch.scale[: len(train), : screen.genes.size] *= searches.allowed.take(
-                screen.genes, axis=1
-            )
-
-
-def _make_screen(values: Floats) -> Screen:
-    n_genes, n_samples = values.shape
-    shape = _round_up(n_genes, GENES_PER_WORD), _round_up(n_samples, _ROW_MULTIPLE)
-    rounding = np.float32((n_samples + 16) * np.finfo(np.float32).eps)
-    room = Screen(
-        aligned_zeros(shape, np.float32),
-        np.zeros(shape, bool),
-        np.empty(n_genes, np.int64),
-        rounding,
-    )
-    n_varying, has_gaps = fill_screen(values, np.ones(n_samples), np.zeros(shape[1]), room)
-    used = _round_up(n_varying, GENES_PER_WORD)
-    return Screen(room.unit[:used], room.gaps[: used * has_gaps], room.genes[:n_varying], rounding)
-
-
-def _make_scratch(n_genes: int, n_targets: int, n_rows: int, panel_size: int) -> Scratch:
-    return Scratch(
-        x=aligned_zeros((n_rows,)),
-        c=aligned_zeros((n_rows,)),
-        probe=aligned_zeros((n_targets, n_rows)),
-        single_probe=aligned_zeros((n_targets, n_rows), np.float32),
-        single_u=aligned_zeros((panel_size, n_rows), np.float32),
-        genes=np.empty(n_genes, np.int64),
-        reach=np.empty(n_genes, np.float32),
-        evaluated=np.empty(n_genes, np.int64),
-        losses=np.empty(n_genes),
-    )
-
-
-def _round_up(n: int, multiple: int) -> int:
-    return -(-int(n) // multiple) * multiple
