@@ -1,5 +1,6 @@
-"""Names for the array types that the layers pass to each other."""
+"""The array types that the layers pass to each other, and a few helpers for large ones."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,42 @@ Floats = NDArray[np.floating[Any]]  # float64, which NumPy's stubs lose track of
 Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+Words = NDArray[np.uint64]
+Genes = slice | list[int]  # Rows of a matrix (n_genes, n_samples).
+
+_VALUES_AT_ONCE = 1 << 16
 
 
 def round_up(n: int, multiple: int) -> int:
     return -(-int(n) // multiple) * multiple
+
+
+def gene_blocks(n_genes: int, n_samples: int) -> list[slice]:
+    """Blocks whose temporary arrays stay in the cache. There is always at least one."""
+    step = _VALUES_AT_ONCE // max(n_samples, 1) + 1
+    return [slice(first, min(first + step, n_genes)) for first in range(0, max(n_genes, 1), step)]
+
+
+def in_blocks(
+    of_genes: Callable[[slice], NDArray[Any]], n_genes: int, n_samples: int
+) -> NDArray[Any]:
+    """`of_genes` for all genes, without temporary arrays as large as the matrix."""
+    first, *others = gene_blocks(n_genes, n_samples)
+    start = of_genes(first)
+    whole = np.empty((n_genes, *start.shape[1:]), start.dtype)
+    whole[first] = start
+    for block in others:
+        whole[block] = of_genes(block)
+    return whole
+
+
+def varies(X: Floats) -> Bools:
+    """For each column, whether it has two different values. Gaps don't count."""
+    return np.fmax.reduce(X, axis=0) > np.fmin.reduce(X, axis=0)
+
+
+def bitsets(masks: Bools) -> Words:
+    """The last axis, 64 to a word."""
+    padded = np.zeros((*masks.shape[:-1], round_up(masks.shape[-1], 64)), bool)
+    padded[..., : masks.shape[-1]] = masks
+    return np.packbits(padded, axis=-1, bitorder="little").view("<u8")

@@ -30,3 +30,8 @@ def duration(seconds: float) -> str:
         if seconds >= 1.5 * length:
             return count(round(seconds / length), unit)
     return count(max(1, round(seconds)), "second")
+
+
+def size(n_bytes: float) -> str:
+    """'350 MB', '1.4 GB'."""
+    return f"{n_bytes / 2**30:,.1f} GB" if n_bytes >= 2**30 else f"{n_bytes / 2**20:,.0f} MB"

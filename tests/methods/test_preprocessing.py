@@ -14,9 +14,8 @@ def oracle(shared_data):
 
 
 def adjusted(values, batches=None, variables=None):
-    return FoldSteps(values.T.to_numpy(), len(values), False, batches, variables).matrix(
-        np.ones(values.shape[1], bool)
-    )
+    steps = FoldSteps(values.T.to_numpy(), len(values), False, batches, variables)
+    return steps.fit(np.ones(values.shape[1], bool)).matrix()
 
 
 @pytest.mark.parametrize(
@@ -65,9 +64,9 @@ def test_steps_learn_from_training_alone_and_their_frozen_form_takes_one_sample(
             variables if "linear" in steps else None,
         )
 
-    matrix, frozen = fold_steps(X).matrix(train), fold_steps(X).freeze(train, [0, 7, 3])
+    matrix, frozen = fold_steps(X).fit(train).matrix(), fold_steps(X).fit(train).freeze([0, 7, 3])
     assert_array_equal(np.isfinite(matrix), np.isfinite(X[:, :25]))
-    assert frozen == fold_steps(np.where(train[:, None], X, -3 * X)).freeze(train, [0, 7, 3])
+    assert frozen == fold_steps(np.where(train[:, None], X, -3 * X)).fit(train).freeze([0, 7, 3])
     alone = np.vstack(
         [
             frozen.apply(X[[row]], [0, 7, 3], batches[[row]], variables[:, [row]])

@@ -25,7 +25,7 @@ from sigfold.storage.report_files import has_report
 from sigfold.storage.run_directory import RunDirectory
 from sigfold.storage.store import Location
 from sigfold.storage.workspace import Workspace
-from sigfold.workers.choice import open_backend, worker_count
+from sigfold.workers.choice import open_backend, workers_that_fit
 
 _A_WHILE_SECONDS = 30
 
@@ -124,7 +124,7 @@ def estimate(
     with tempfile.TemporaryDirectory(prefix="sigfold-") as nowhere:
         directory = RunDirectory(out or nowhere)
         stored_twin(directory, job)
-        return cost.estimate(Plan(directory, job), worker_count(placement))
+        return _cost(Plan(directory, job), placement)
 
 
 def unpack(
@@ -141,7 +141,7 @@ def unpack(
 
 def agree_cost(plan: Plan, placement: Placement, watcher: Watcher) -> cost.Estimate:
     """Say what is left to do, and refuse a long run that nobody has agreed to."""
-    estimate = cost.estimate(plan, worker_count(placement))
+    estimate = _cost(plan, placement)
     if plan.is_complete:
         return estimate
     # The summary has these too, but nobody should wait long to hear of a confounder.
@@ -153,12 +153,17 @@ def agree_cost(plan: Plan, placement: Placement, watcher: Watcher) -> cost.Estim
     return estimate
 
 
+def _cost(plan: Plan, placement: Placement) -> cost.Estimate:
+    n_workers = 1 if plan.is_complete else workers_that_fit(placement, plan.job.footprint)
+    return cost.estimate(plan, n_workers)
+
+
 def _finish(
     plan: Plan, placement: Placement, estimate: cost.Estimate, watcher: Watcher, no_report: bool
 ) -> Result:
     if plan.is_complete:  # At most the merge is left, which needs no cluster.
         placement = Placement(workers=1)
-    elif placement.backend == "local" and placement.workers is None:
+    elif placement.backend in ("local", "dask") and placement.workers is None:
         placement = placement.model_copy(update={"workers": estimate.workers})
     if not (plan.is_complete and plan.run.has_whole_findings()):
         with closing(open_backend(placement, plan.run.location)) as backend:

@@ -9,6 +9,7 @@ import click
 
 from sigfold.errors import InputError, RunError
 from sigfold.version import __version__
+from sigfold.workers.tuning import collect_less_often
 
 # A command's module is imported only when it runs, so that `sigfold --help` is immediate.
 _COMMANDS = {
@@ -51,6 +52,9 @@ class _Commands(click.Group):
         except (InputError, RunError) as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(BAD_INPUT if isinstance(error, InputError) else RUN_FAILED)
+        except MemoryError:
+            click.echo("Error: Out of memory. Use a larger machine, or less data.", err=True)
+            ctx.exit(RUN_FAILED)
         except (KeyboardInterrupt, click.Abort):
             advice = ctx.meta.get("after_interrupt", "")
             click.echo(f"\nInterrupted. {advice}".rstrip(), err=True)
@@ -71,4 +75,5 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Slurm and Kubernetes stop us this way; leases and worker jobs must be given back.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    collect_less_often()
     sigfold(prog_name="sigfold")

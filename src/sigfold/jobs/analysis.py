@@ -22,6 +22,7 @@ from sigfold.validation.metrics import METRICS, HeldOut
 from sigfold.validation.outcome import Predictions
 
 _PANEL_VALUES_AT_ONCE = 1 << 19
+_GENES_AT_ONCE = 1 << 23  # Filters judge every gene for every fit.
 
 
 class _Batch(NamedTuple):
@@ -52,13 +53,7 @@ class Analysis:
             "learning": self._learning,
             "null": self._null,
         }
-        n_values = len(self.procedure.target.values) * self.procedure.panel_size
-        step = (
-            max(_PANEL_VALUES_AT_ONCE // n_values // (1 + 5 * self.procedure.chooses_size), 1)
-            if self.matrices.is_shared
-            else 1
-        )
-        items = []
+        step, items = self._fits_at_once(), []
         for first in range(task.start, task.stop, step):
             numbers = np.arange(first, min(first + step, task.stop))
             method, problems = self.matrices.bound(task.series, numbers)
@@ -86,6 +81,12 @@ class Analysis:
             own_matrix = 0 if self.matrices.is_shared else 2 * (time.perf_counter() - start) + 1e-3
             seconds += own_matrix + method.seconds_per_fit(problems)
         return seconds / n_tries
+
+    def _fits_at_once(self) -> int:
+        procedure = self.procedure
+        by_panels = _PANEL_VALUES_AT_ONCE // (len(procedure.target.values) * procedure.panel_size)
+        most = min(by_panels, _GENES_AT_ONCE // (procedure.n_genes + 1))
+        return max(most // (1 + 5 * procedure.chooses_size), 1) if self.matrices.is_shared else 1
 
     def _final(self, batch: _Batch) -> list[Record]:
         apparent = float(batch.fits.apparent()[0])

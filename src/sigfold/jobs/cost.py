@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sigfold.jobs.plan import Plan
-from sigfold.wording import count, duration
+from sigfold.wording import count, duration, size
 
 _START_UP_SECONDS = 1.5
 _ASK_ABOVE_SECONDS = 3600
@@ -22,6 +22,7 @@ class Estimate:
     tasks: int
     workers: int
     seconds: float
+    memory_bytes: int  # If all workers are on one machine.
     cheaper: str
     notes: list[str]  # On the data, including what the audit found.
 
@@ -36,7 +37,7 @@ class Estimate:
             f"{count(self.searches, 'search', 'searches')} of {count(self.n_genes, 'gene')} in "
             f"{count(self.n_samples, 'sample')}{extra}: "
             f"{count(self.tasks, 'task')}, about {duration(self.seconds)} on "
-            f"{count(self.workers, 'worker')}."
+            f"{count(self.workers, 'worker')}, in {size(self.memory_bytes)} of memory."
             + (f" Cheaper: {self.cheaper}." if self.needs_consent else "")
         )
 
@@ -47,6 +48,7 @@ def combined(estimates: Sequence[Estimate]) -> Estimate:
         name: sum(getattr(each, name) for each in estimates)
         for name in ("searches", "learning_curve_searches", "tasks", "seconds")
     }
+    totals["memory_bytes"] = max(each.memory_bytes for each in estimates)
     return replace(max(estimates, key=lambda each: each.seconds), **totals)
 
 
@@ -76,6 +78,7 @@ def estimate(plan: Plan, most_workers: int) -> Estimate:
         tasks=tasks,
         workers=workers,
         seconds=_START_UP_SECONDS + core_seconds / workers,
+        memory_bytes=job.footprint.with_workers(workers),
         notes=job.notes,
         cheaper=", ".join(option for option, helps in savings.items() if helps),
     )

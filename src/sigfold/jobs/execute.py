@@ -1,12 +1,17 @@
 """Do one task: read the run's folder, compute, publish."""
 
+from dataclasses import replace
+
+from sigfold.arrays import Floats
 from sigfold.jobs.analysis import Analysis
-from sigfold.jobs.fold_matrices import FoldMatrices, scaled
+from sigfold.jobs.fold_matrices import FoldMatrices
 from sigfold.jobs.job import Job
 from sigfold.jobs.procedure import Procedure
 from sigfold.jobs.scans import requested_scan, scan_result, stored_conclusion
 from sigfold.jobs.tasks import Resample, ScanBlock, task_of
-from sigfold.storage.dataset import read_dataset
+from sigfold.methods.preprocessing.scaling import scale
+from sigfold.storage.dataset import Dataset, read_dataset
+from sigfold.storage.mapped import shared
 from sigfold.storage.records import DamagedFileError
 from sigfold.storage.run_directory import RunDirectory
 
@@ -37,10 +42,18 @@ class Executor:
         # By content, because a folder can be deleted and its name used for another job.
         if self._analysis is None or self._analysis.procedure.fingerprint != procedure.fingerprint:
             self._analysis = None  # Frees the old matrix first.
-            dataset = read_dataset(run.dataset)
-            if dataset.values_hash != procedure.values_sha256:
-                raise DamagedFileError(run.dataset.location, "it is another run's data")
-            self._analysis = Analysis(
-                procedure, FoldMatrices(procedure, scaled(procedure, dataset))
-            )
+            self._analysis = Analysis(procedure, FoldMatrices(procedure, _scaled(run, procedure)))
         return self._analysis
+
+
+def _scaled(run: RunDirectory, procedure: Procedure) -> Dataset:
+    store = run.dataset
+
+    def read_values() -> Floats:
+        whole = read_dataset(store)
+        if whole.values_hash != procedure.values_sha256:
+            raise DamagedFileError(store.location, "it is another run's data")
+        return scale(procedure.preprocessing.scaling, whole.values, whole.gene_ids)
+
+    dataset = read_dataset(store, with_values=False)
+    return replace(dataset, values=shared(procedure.matrix_key, dataset.values.shape, read_values))

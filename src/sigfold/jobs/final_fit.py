@@ -4,29 +4,29 @@ from typing import Any
 
 import numpy as np
 
-from sigfold.arrays import Floats
+from sigfold.arrays import Floats, in_blocks
 from sigfold.jobs.fold_matrices import FoldMatrices
 from sigfold.jobs.procedure import Procedure
 from sigfold.methods.base import ClassNumber, Fits, GeneNumber, SampleNumber
+from sigfold.methods.preprocessing.in_fold import FittedSteps
 from sigfold.methods.preprocessing.scaling import CountsPerMillion, Reference
 from sigfold.methods.standardise import standardise, training_moments
 from sigfold.storage.records import Record
 
 _WITNESSES, _WITNESS_POOL = 16, 400
 _SUBSTITUTES, _LEAST_CORRELATION = 5, 0.5
-_GENES_AT_ONCE = 512
 
 
 def describe_final(procedure: Procedure, matrices: FoldMatrices, fits: Fits) -> Record:
-    panel, details, dataset, names = (
-        fits.panel(0),
-        fits.details(0),
-        matrices.dataset,
-        matrices.names,
-    )
+    panel, details = fits.panel(0), fits.details(0)
+    dataset, names = matrices.dataset, matrices.names
     genes = [gene for gene in panel if gene < procedure.n_genes]
-    X = matrices.final_matrix()
-    inputs = X[panel] if matrices.covariates is None else np.vstack([matrices.covariates, X[panel]])
+    steps = matrices.steps.fit(np.ones(len(dataset.sample_ids), bool))
+    rows = dict(zip(genes, steps.values(genes), strict=True))
+    rows |= dict(enumerate(matrices.clinical, procedure.n_genes))
+    own = np.reshape([rows[column] for column in panel], (-1, len(dataset.sample_ids)))
+    inputs = own if matrices.covariates is None else np.vstack([matrices.covariates, own])
+    substitutes = _substitutes(panel, _correlations(own, steps, matrices.clinical))
     witnesses = sorted({*genes, *_most_variable(dataset.values[:, : procedure.n_genes])})
 
     def named(cell: object) -> object:
@@ -44,7 +44,7 @@ def describe_final(procedure: Procedure, matrices: FoldMatrices, fits: Fits) -> 
     return {
         "panel": [names[gene] for gene in panel],
         "assay": _assay(procedure, dataset.gene_ids, dataset.values, genes),
-        "frozen": matrices.steps.freeze(np.ones(X.shape[1], bool), genes).model_dump(),
+        "frozen": steps.freeze(genes).model_dump(),
         "predictor": fits.predictor(0).record(),
         "inputs": dict(
             zip(
@@ -60,9 +60,7 @@ def describe_final(procedure: Procedure, matrices: FoldMatrices, fits: Fits) -> 
                 strict=True,
             )
         ),
-        "substitutes": [
-            [names[gene], names[other], r] for gene, other, r in _substitutes(X, panel)
-        ],
+        "substitutes": [[names[gene], names[other], r] for gene, other, r in substitutes],
         "roles": {names[gene]: role for gene, role in details.roles.items()},
         "notes": details.notes,
         "tables": {
@@ -88,7 +86,7 @@ def _assay(
     if procedure.preprocessing.quantile:
         others = gene_ids
     elif any(isinstance(step, CountsPerMillion) for step in steps):
-        others = np.compress(np.ptp(np.nan_to_num(values), axis=0) > 0, gene_ids).tolist()
+        others = np.compress(np.fmax.reduce(values, axis=0) > 0, gene_ids).tolist()
     return list(dict.fromkeys([gene_ids[gene] for gene in panel] + others))
 
 
@@ -98,17 +96,20 @@ def _most_variable(X: Floats) -> list[int]:
     return pool[np.argsort(-np.nan_to_num(X[:, pool].std(0)), kind="stable")[:_WITNESSES]].tolist()
 
 
-def _substitutes(by_gene: Floats, panel: list[int]) -> list[tuple[int, int, float]]:
-    """For each gene of the panel, the others that are most correlated with it."""
-    everyone = np.ones(by_gene.shape[1], bool)
+def _correlations(own: Floats, fitted: FittedSteps, clinical: Floats) -> Floats:
+    """Of these rows with every gene, then with every clinical candidate."""
 
     def unit(values: Floats) -> Floats:
-        return standardise(values, *training_moments(values, everyone)) / np.sqrt(everyone.size)
+        scores = standardise(values, *training_moments(values, fitted.train))
+        return scores / np.sqrt(fitted.train.size)
 
-    own, blocks = unit(by_gene[panel]), range(0, len(by_gene), _GENES_AT_ONCE)
-    correlations = np.hstack(
-        [own @ unit(by_gene[first : first + _GENES_AT_ONCE]).T for first in blocks]
-    ).round(6)
+    panel, shape = unit(own).T, (fitted.steps.n_candidates, fitted.train.size)
+    with_genes = in_blocks(lambda genes: unit(fitted.values(genes)) @ panel, *shape)
+    return np.vstack([with_genes, unit(clinical) @ panel]).T.round(6)
+
+
+def _substitutes(panel: list[int], correlations: Floats) -> list[tuple[int, int, float]]:
+    """For each gene of the panel, the others that are most correlated with it."""
     correlations[:, panel] = 0
     closest = np.argsort(-np.abs(correlations), axis=1, kind="stable")[:, :_SUBSTITUTES].tolist()
     found = (

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sigfold.arrays import Floats, Ints
+from sigfold.arrays import Floats, Ints, in_blocks
 from sigfold.jobs.columns import Columns
 from sigfold.jobs.procedure import Procedure
 from sigfold.jobs.tasks import Series
@@ -14,18 +14,10 @@ from sigfold.jobs.variables import encode
 from sigfold.methods.base import Method
 from sigfold.methods.preprocessing.gene_filter import GeneFilter
 from sigfold.methods.preprocessing.in_fold import FoldSteps
-from sigfold.methods.preprocessing.nuisance import NuisanceEffects
-from sigfold.methods.preprocessing.scaling import scale
+from sigfold.methods.preprocessing.nuisance import without_nuisance
 from sigfold.methods.problems import Problems
-from sigfold.methods.registry import method_named
 from sigfold.storage.dataset import Dataset
 from sigfold.wording import count
-
-
-def scaled(procedure: Procedure, dataset: Dataset) -> Dataset:
-    """It takes over the dataset's values, and changes them in place."""
-    scale(procedure.preprocessing.scaling, dataset.values, dataset.gene_ids)
-    return dataset
 
 
 class FoldMatrices:
@@ -37,7 +29,7 @@ class FoldMatrices:
         self.names = scaled.gene_ids[:n_genes] + [
             variable.name for variable in procedure.candidates
         ]
-        self._clinical = encode(procedure.candidates, columns, "--candidates")
+        self.clinical = encode(procedure.candidates, columns, "--candidates")
         self.covariates = (
             encode(procedure.covariates, columns, "--covariates") if procedure.covariates else None
         )
@@ -54,11 +46,10 @@ class FoldMatrices:
 
     @cached_property
     def is_shared(self) -> bool:
-        procedure, steps = self._procedure, self.steps
+        steps = self.steps
         if steps.quantile or steps.batches is not None:
             return False
-        is_plain = not (procedure.candidates or procedure.covariates or procedure.target.tiers)
-        can_remove = method_named(procedure.method).removes_nuisance and is_plain
+        can_remove = self._procedure.method_removes_nuisance
         return steps.variables is None or (can_remove and not np.isnan(self._X.sum()))
 
     def bound(self, series: Series, fits: Ints) -> tuple[Method[Any], Problems]:
@@ -67,22 +58,17 @@ class FoldMatrices:
         problems = replace(problems, allowed=self._filter.allowed(problems.train))
         is_null = series == "null"
         if not self.is_shared:
-            return self._bind(
-                self._with_clinical(self.steps.matrix(problems.train[0])), is_null
-            ), problems
+            X = self._with_clinical(self.steps.fit(problems.train[0]).matrix())
+            return self._bind(X, is_null), problems
         # Only these two make permutations need another method than the observed labels do.
         is_null &= self.covariates is not None or self._procedure.wanted is not None
         if is_null not in self._methods:
             self._methods[is_null] = self._bind(self._X, is_null)
         return self._methods[is_null], replace(problems, nuisance=self.steps.variables)
 
-    def final_matrix(self) -> Floats:
-        """(n_columns, n_samples), through steps that are fitted to all samples."""
-        return self._with_clinical(self.steps.matrix(np.ones(len(self._X), bool))).T
-
     def filter_notes(self) -> list[str]:
         allowed = self._filter.allowed(np.ones((1, len(self._X)), bool))
-        if allowed is None or allowed.all():
+        if allowed is None:
             return []
         return [
             f"Filters on low counts, variance and missing values pass {int(allowed.sum()):,} of "
@@ -90,14 +76,13 @@ class FoldMatrices:
         ]
 
     def _bind(self, X: Floats, is_null: bool) -> Method[Any]:
-        if is_null and self.covariates is not None:
+        if is_null and (covariates := self.covariates) is not None:
             # Covariates move with the outcome, so it is the genes' residuals that are permuted.
-            X = (
-                NuisanceEffects.fit(X.T, self.covariates, np.ones(len(X), bool))
-                .remove(X.T, self.covariates)
-                .T
-            )
+            by_gene, everyone = X.T, np.ones(len(X), bool)
+            X = in_blocks(
+                lambda genes: without_nuisance(by_gene[genes], covariates, everyone), *by_gene.shape
+            ).T
         return self._procedure.bind(X, is_null)
 
     def _with_clinical(self, genes: Floats) -> Floats:
-        return np.vstack([genes.T, self._clinical]).T if len(self._clinical) else genes
+        return np.vstack([genes.T, self.clinical]).T if len(self.clinical) else genes

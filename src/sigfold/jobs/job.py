@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from pydantic import ValidationError
 
+from sigfold.jobs.footprint import Footprint
 from sigfold.jobs.procedure import Procedure
 from sigfold.jobs.spec import Spec
 from sigfold.jobs.tasks import Series
@@ -41,6 +42,7 @@ class Job(PlainData):
     notes: list[str]
     seconds_per_fit: float  # On permuted labels.
     seconds_per_observed_fit: float
+    footprint: Footprint = Footprint()
     inputs: list[Input]
     created: str
 

@@ -46,6 +46,11 @@ class Slurm(Options):
     cores: int = option("Where", 1, "Workers in one job.", ge=1, le=1024)
     interface: _Word | None = None
 
+    @property
+    def n_bytes(self) -> int:
+        amount = self.memory.upper().removesuffix("B")
+        return int(amount[:-1]) << {"M": 20, "G": 30, "T": 40}[amount[-1]]
+
 
 class Placement(Options):
     """Where to compute. It never changes a result."""

@@ -121,6 +121,18 @@ class Procedure(PlainData):
     def fingerprint(self) -> str:
         return hashlib.sha256(json.dumps(self.model_dump(mode="json")).encode()).hexdigest()[:16]
 
+    @property
+    def matrix_key(self) -> str:
+        """Equal for runs whose scaled matrices are."""
+        steps = self.preprocessing.model_dump_json(include={"scaling"})
+        return hashlib.sha256(f"{self.values_sha256} {steps}".encode()).hexdigest()
+
+    @property
+    def method_removes_nuisance(self) -> bool:
+        """From the shared matrix, provided that has no gaps."""
+        is_plain = not (self.candidates or self.covariates or self.target.tiers)
+        return method_named(self.method).removes_nuisance and is_plain
+
     @cached_property
     def outcome(self) -> Outcome:
         return method_named(self.method).view(self._settings, self.target.outcome())

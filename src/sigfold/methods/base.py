@@ -4,12 +4,14 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
 
 from sigfold.arrays import Floats, Ints
 from sigfold.methods.problems import Problems
+from sigfold.methods.ranking import Ranking
 from sigfold.validation.outcome import Kind, Outcome, Predictions
 
 
@@ -109,6 +111,7 @@ class Method(ABC, Generic[Settings]):
     options: ClassVar[frozenset[str]] = frozenset({"force_genes", "candidates"})
     uses_all_named_genes: ClassVar[bool] = False  # With --genes, unless a panel size is given.
     removes_nuisance: ClassVar[bool] = False  # Itself, from a matrix without gaps.
+    bytes_per_value: ClassVar[float] = 0  # What it keeps beside the matrix, in each worker.
     kernels: ClassVar[str | None] = None  # The package whose kernels it compiles at first use.
 
     def __init__(
@@ -118,6 +121,10 @@ class Method(ABC, Generic[Settings]):
 
     @abstractmethod
     def fit(self, problems: Problems) -> Fits: ...
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return Ranking(self.X)
 
     @classmethod
     def settle(cls, settings: Settings, outcome: Outcome, n_genes: int) -> Settings:

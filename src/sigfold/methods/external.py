@@ -70,6 +70,7 @@ class External(OneAtATime[ExternalSettings]):
     settings_type = ExternalSettings
     outcomes = CLASSES | {"a number"}
     options = frozenset({"candidates"})
+    bytes_per_value = 32  # A guess: our copies of the training rows, and the estimator's.
 
     @classmethod
     def settle(cls, settings: ExternalSettings, outcome: Outcome, n_genes: int) -> ExternalSettings:

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,6 @@ import numpy as np
 from sigfold.arrays import Floats, Ints
 from sigfold.methods.base import Details, Method, Predictor, Settings
 from sigfold.methods.problems import Problem, Problems
-from sigfold.methods.ranking import Ranking
 from sigfold.validation.metrics import is_wrong
 from sigfold.validation.outcome import Predictions
 
@@ -41,7 +39,7 @@ class OneAtATime(Method[Settings]):
     def fit(self, problems: Problems) -> "FitList":
         each = list(problems.each(self.X))
         if (n_top := self.n_top_genes()) is not None:
-            tops = self._ranking.top(problems, n_top, self.forced)
+            tops = self.ranking.top(problems, n_top, self.forced)
             each = [
                 replace(problem, genes=top[top >= 0])
                 for problem, top in zip(each, tops, strict=True)
@@ -51,10 +49,6 @@ class OneAtATime(Method[Settings]):
     def n_top_genes(self) -> int | None:
         """To be offered only so many genes: those most associated with the outcome, best first."""
         return None
-
-    @cached_property
-    def _ranking(self) -> Ranking:
-        return Ranking(self.X)
 
     @abstractmethod
     def fit_one(self, problem: Problem) -> Fit: ...

@@ -9,7 +9,7 @@ import numpy as np
 from sigfold.arrays import Bools, Floats
 from sigfold.errors import InputError
 from sigfold.readers.cells import to_numbers, to_text
-from sigfold.readers.limits import LARGEST_VALUE, MAX_VALUES, check_size
+from sigfold.readers.limits import LARGEST_VALUE, check_values
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,7 +53,7 @@ def grid_of_frame(frame: "pd.DataFrame", source: str = "The expression table") -
     n_rows, n_columns = frame.shape
     if frame.empty:
         raise InputError(f"{source} is empty. It needs samples in rows and genes in columns.")
-    check_size(source, frame.size, MAX_VALUES, "values")
+    check_values(source, frame.size)
     is_numeric = np.array([dtype.kind in "iuf" for dtype in frame.dtypes])
     values = np.full(frame.shape, np.nan, order="F")
     text: TextCells = {}

@@ -20,7 +20,7 @@ from sigfold.errors import InputError
 from sigfold.readers.cells import DecimalMark, decimal_mark, to_numbers
 from sigfold.readers.delimited import DelimitedFile, Row, cell_reader, split_lines
 from sigfold.readers.grid import Grid, Side, TextCells
-from sigfold.readers.limits import LARGEST_VALUE, MAX_TEXT_CELLS, MAX_VALUES, check_size
+from sigfold.readers.limits import LARGEST_VALUE, MAX_TEXT_CELLS, check_size, check_values
 
 _CELLS_AT_ONCE = 1 << 18
 _CELLS_TO_JUDGE_BY = 4000
@@ -42,7 +42,7 @@ def read_grid(file: DelimitedFile, mark: DecimalMark | None = None) -> Grid:
             "separated by tabs, commas or semicolons."
         )
     most_rows = max(file.body.stop - file.body.start, 0)
-    check_size(source, (most_rows - 1) * len(names), MAX_VALUES, "values")
+    check_values(source, (most_rows - 1) * len(names))
     first_rows = list(islice(file.rows(), _CELLS_TO_JUDGE_BY // len(names) + 2))
     if not first_rows:
         raise InputError(f"{source} has no rows of values. Check that it is the right file.")

@@ -16,8 +16,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from sigfold.arrays import Floats, Ints
+from sigfold.arrays import Floats, Ints, gene_blocks
 from sigfold.errors import InputError
+from sigfold.memory import check_room_for
+from sigfold.storage import mapped
 from sigfold.storage.records import (
     PARQUET_METADATA,
     DamagedFileError,
@@ -38,6 +40,7 @@ MANIFEST = "dataset.json"
 _EXPRESSION, _SAMPLES = "expression.parquet", "samples.parquet"
 _RECIPE = "recipe.json"
 _VALUES_PER_ROW_GROUP = 1 << 20
+_FEWEST_GENES_PER_ROW_GROUP = 2048  # Each sample's part of a group has a fixed cost.
 _STRIP = 128
 
 
@@ -82,14 +85,20 @@ class Dataset:
         return sheet.mask(sheet == "")
 
     def select(self, samples: Ints, genes: Ints) -> Self:
-        """A copy with these positions, in this order."""
+        """These positions, in this order. It uses up the values, to take no more memory."""
         return replace(
             self,
-            values=self.values.T[np.ix_(genes, samples)].T,
+            values=_rearranged(self.values.T, genes, samples).T,
             sample_ids=[self.sample_ids[k] for k in samples],
             gene_ids=[self.gene_ids[k] for k in genes],
             sheet={name: [cells[k] for k in samples] for name, cells in self.sheet.items()},
         )
+
+    def set_aside(self) -> Self:
+        """A copy whose values take no memory until they are read."""
+        copy = replace(self, values=mapped.set_aside(self.values))
+        vars(copy)["values_hash"] = self.values_hash  # Or hashing would read them.
+        return copy
 
     @cached_property
     def values_hash(self) -> str:
@@ -97,6 +106,20 @@ class Dataset:
         digest = hashlib.sha256(json.dumps([self.sample_ids, self.gene_ids]).encode())
         digest.update(np.ascontiguousarray(self.values.T).data)
         return digest.hexdigest()
+
+
+def _rearranged(by_gene: Floats, genes: Ints, samples: Ints) -> Floats:
+    n_values = genes.size * samples.size
+    if 4 * n_values < by_gene.size or not (by_gene.flags.c_contiguous and by_gene.flags.writeable):
+        return by_gene[np.ix_(genes, samples)]
+    if not np.array_equal(genes, np.arange(genes.size)):
+        for first in range(0, by_gene.shape[1], _STRIP):
+            strip = by_gene[:, first : first + _STRIP]
+            strip[: genes.size] = strip[genes]
+    packed = by_gene.ravel()[:n_values].reshape(genes.size, samples.size)
+    for block in gene_blocks(*packed.shape):  # Writing never overtakes reading.
+        packed[block] = by_gene[block].take(samples, axis=1)
+    return packed
 
 
 def write_dataset(store: Store, dataset: Dataset) -> None:
@@ -132,7 +155,8 @@ def is_complete(store: Store) -> bool:
     return {MANIFEST, _SAMPLES, _EXPRESSION} <= set(store.names())
 
 
-def read_dataset(store: Store) -> Dataset:
+def read_dataset(store: Store, with_values: bool = True) -> Dataset:
+    """Without its values, it has a blank of their shape."""
     manifest = read_record(store, MANIFEST)
     if manifest is None:
         raise InputError(
@@ -150,13 +174,18 @@ def read_dataset(store: Store) -> Dataset:
     try:
         samples = pq.ParquetFile(store.local_path(_SAMPLES)).read(use_threads=False)
         sample_ids, *columns = (column.to_pylist() for column in samples.columns)
-        gene_ids, values = _read_expression(pq.ParquetFile(store.local_path(_EXPRESSION)))
+        file = pq.ParquetFile(store.local_path(_EXPRESSION))
+        gene_ids = file.read(file.schema.names[:1], use_threads=False).column(0).to_pylist()
+        blank = np.broadcast_to(np.nan, (len(sample_ids), len(gene_ids)))
+        values = _read_values(file, store.location) if with_values else blank
         sheet = dict(zip(samples.column_names[1:], columns, strict=True))
         described = {key: manifest[key] for key in ("scale", "notes", "left_out")}
         dataset = Dataset(values, sample_ids, gene_ids, sheet, recipe=recipe, **described)
+    except InputError:
+        raise
     except (pa.ArrowException, OSError, KeyError, ValueError) as error:
         raise DamagedFileError(store.location, error) from error
-    if dataset.values_hash != manifest.get("values_sha256"):
+    if with_values and dataset.values_hash != manifest.get("values_sha256"):
         raise DamagedFileError(store.location, "its values differ from their stored hash")
     return dataset
 
@@ -175,7 +204,7 @@ def _write_expression(dataset: Dataset, file: BinaryIO) -> None:
     fields = [(_id_column("gene", dataset.sample_ids), pa.string())]
     fields += [(sample, pa.float64()) for sample in dataset.sample_ids]
     schema = pa.schema(fields, metadata=PARQUET_METADATA)
-    step = max(_VALUES_PER_ROW_GROUP // len(dataset.sample_ids), 1)
+    step = max(_VALUES_PER_ROW_GROUP // len(dataset.sample_ids), _FEWEST_GENES_PER_ROW_GROUP)
     # Measurements hardly compress, and nothing filters on them.
     plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
     with pq.ParquetWriter(file, schema, **plain) as writer:
@@ -194,15 +223,16 @@ def _by_sample(values: Floats) -> Floats:
     return block
 
 
-def _read_expression(file: pq.ParquetFile) -> tuple[list[str], Floats]:
-    gene_ids: list[str] = []
-    by_gene = np.empty((file.metadata.num_rows, file.metadata.num_columns - 1))
+def _read_values(file: pq.ParquetFile, source: str) -> Floats:
+    shape = file.metadata.num_rows, file.metadata.num_columns - 1
+    check_room_for(source, shape[0] * shape[1])
+    by_gene, start = np.empty(shape), 0
     for group in range(file.num_row_groups):
         table = file.read_row_group(group, use_threads=False).combine_chunks()
-        ids, *columns = (column.chunk(0) for column in table.columns)
         # DLPack, unlike `to_numpy`, does not make a worker import pandas.
-        by_sample = np.stack([np.from_dlpack(column) for column in columns])
-        by_gene[len(gene_ids) : len(gene_ids) + len(ids)] = by_sample.T
-        gene_ids += ids.to_pylist()
+        samples = [np.from_dlpack(column.chunk(0)) for column in table.columns[1:]]
+        genes, start = by_gene[start : start + len(table)], start + len(table)
+        for first in range(0, len(samples), _STRIP):
+            genes[:, first : first + _STRIP] = np.stack(samples[first : first + _STRIP]).T
     pa.default_memory_pool().release_unused()  # Arrow would keep it, and has no more to read.
-    return gene_ids, by_gene.T
+    return by_gene.T

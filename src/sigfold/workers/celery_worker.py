@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import tempfile
 import threading
 import time
 import uuid
@@ -14,6 +15,7 @@ from celery import signals
 from redis import RedisError
 
 from sigfold.jobs.placement import without_password
+from sigfold.storage.mapped import FOLDER_VARIABLE
 from sigfold.workers import broker
 from sigfold.workers.perform import answer
 
@@ -66,11 +68,13 @@ def work(address: str, processes: int, note: Callable[[str], None]) -> None:
     signals.task_failure.connect(worker.report_death, weak=False)
     note(f"Doing tasks from {without_password(address)}, {processes} at a time.")
     app.set_current()
-    app.Worker(
-        concurrency=processes,
-        loglevel="WARNING",
-        quiet=True,
-        without_mingle=True,
-        without_gossip=True,
-        without_heartbeat=True,
-    ).start()
+    with tempfile.TemporaryDirectory(prefix="sigfold-") as matrices:
+        os.environ[FOLDER_VARIABLE] = matrices
+        app.Worker(
+            concurrency=processes,
+            loglevel="WARNING",
+            quiet=True,
+            without_mingle=True,
+            without_gossip=True,
+            without_heartbeat=True,
+        ).start()

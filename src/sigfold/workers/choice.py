@@ -2,6 +2,7 @@
 
 import os
 
+from sigfold.jobs.footprint import Footprint
 from sigfold.jobs.placement import Placement
 from sigfold.workers.backend import Backend
 
@@ -17,6 +18,17 @@ def worker_count(placement: Placement) -> int:
     return placement.workers or (
         _WORKERS_ON_SLURM if placement.backend == "slurm" else usable_cores()
     )
+
+
+def workers_that_fit(placement: Placement, footprint: Footprint) -> int:
+    """Too many for the memory are refused, unless their number was left to us."""
+    n_workers = worker_count(placement)
+    if placement.backend == "slurm":
+        footprint.check_slurm_job(placement.slurm_settings.cores, placement.slurm_settings.n_bytes)
+    elif not placement.address:  # Of other machines, we know nothing.
+        n_workers = placement.workers or min(n_workers, footprint.most_workers())
+        footprint.check_workers(n_workers)
+    return n_workers
 
 
 def open_backend(placement: Placement, location: str, may_block: bool = True) -> Backend:

@@ -14,6 +14,7 @@ from dataclasses import replace
 from distributed import LocalCluster, Security
 
 from sigfold.errors import RunError
+from sigfold.storage.mapped import FOLDER_VARIABLE
 from sigfold.workers.backend import Survey
 from sigfold.workers.dask_backend import DaskBackend
 from sigfold.workers.processes import worker_environment
@@ -82,6 +83,7 @@ class LocalDask(OwnCluster):
     def __init__(self, workers: int) -> None:
         self._processes: list[subprocess.Popen[bytes]] = []
         self._scratch = tempfile.TemporaryDirectory(prefix="sigfold-")
+        self._matrices = tempfile.TemporaryDirectory(prefix="sigfold-")
         super().__init__(LOOPBACK, workers, "Dask is starting them; any error is printed above.")
 
     def _launch(self) -> None:
@@ -92,7 +94,7 @@ class LocalDask(OwnCluster):
                 [*program, *options, *WORKER_OPTIONS, "--local-directory", self._scratch.name],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                env=self._environment,
+                env=self._environment | {FOLDER_VARIABLE: self._matrices.name},
                 start_new_session=True,  # Ctrl-C goes to the parent alone, which then stops us.
             )
         )
@@ -106,3 +108,4 @@ class LocalDask(OwnCluster):
             process.kill()
             process.wait()
         self._scratch.cleanup()
+        self._matrices.cleanup()

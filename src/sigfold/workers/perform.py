@@ -7,6 +7,7 @@ import traceback
 from functools import cache
 from typing import Any
 
+import psutil
 from threadpoolctl import ThreadpoolController
 
 from sigfold.errors import RunError, SigfoldError
@@ -58,8 +59,6 @@ class Performer:
         return self._executors[location]
 
     def _is_full(self) -> bool:
-        import psutil
-
         return (
             len(self._executors) >= _MOST_RUNS or psutil.Process().memory_info().rss > _MOST_BYTES
         )

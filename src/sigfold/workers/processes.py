@@ -10,10 +10,12 @@ import os
 import queue
 import subprocess
 import sys
+import tempfile
 import threading
 from collections import deque
 from dataclasses import asdict
 
+from sigfold.storage.mapped import FOLDER_VARIABLE
 from sigfold.workers.backend import Attempt, Report, Survey
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -25,13 +27,13 @@ def worker_environment() -> dict[str, str]:
 
 
 class _Worker:
-    def __init__(self, replies: "queue.SimpleQueue[tuple[_Worker, bytes]]") -> None:
+    def __init__(self, replies: "queue.SimpleQueue[tuple[_Worker, bytes]]", matrices: str) -> None:
         self.attempt: Attempt | None = None
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "sigfold.workers.child"],
+            [sys.executable, "-P", "-m", "sigfold.workers.child", matrices],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=worker_environment(),
+            env=worker_environment() | {FOLDER_VARIABLE: matrices},
             start_new_session=True,  # Ctrl-C goes to the parent alone, which then stops us.
         )
         threading.Thread(target=self._forward, args=(replies,), daemon=True).start()
@@ -64,6 +66,7 @@ class ProcessBackend:
 
     def __init__(self, slots: int) -> None:
         self._slots = slots
+        self._matrices = tempfile.TemporaryDirectory(prefix="sigfold-")
         self._workers: list[_Worker] = []
         self._waiting: deque[Attempt] = deque()
         self._replies: queue.SimpleQueue[tuple[_Worker, bytes]] = queue.SimpleQueue()
@@ -93,10 +96,11 @@ class ProcessBackend:
     def close(self) -> None:
         for worker in self._workers:
             worker.stop()
+        self._matrices.cleanup()
 
     def _hand_out(self) -> None:
         idle = [worker for worker in self._workers if worker.attempt is None]
         while self._waiting and (idle or len(self._workers) < self._slots):
             if not idle:
-                self._workers.append(_Worker(self._replies))
+                self._workers.append(_Worker(self._replies, self._matrices.name))
             (idle.pop() if idle else self._workers[-1]).start(self._waiting.popleft())

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import fcluster, leaves_list
 
-from sigfold.arrays import Floats, Ints
+from sigfold.arrays import Floats, Ints, varies
 from sigfold.errors import InputError
 from sigfold.jobs.columns import Columns, find_label
 from sigfold.jobs.exploring import gene_tests, structure
@@ -17,7 +17,8 @@ from sigfold.jobs.exploring.survival import survival_by
 from sigfold.jobs.preparing.cohort import Selected, select
 from sigfold.jobs.procedure import Target
 from sigfold.jobs.spec import Spec
-from sigfold.methods.preprocessing.scaling import CountsPerMillion, scale
+from sigfold.methods.preprocessing.gene_filter import EXPRESSED_SHARE
+from sigfold.methods.preprocessing.scaling import CountsPerMillion
 from sigfold.readers.cohort import Source, read_cohort
 from sigfold.storage.records import Record, rounded
 from sigfold.version import __version__
@@ -36,7 +37,7 @@ def explore(
     cohort = read_cohort(expression, samples, spec)
     notes = list(cohort.notes)
     selected = select(cohort, spec, notes)
-    del cohort  # Makes room for the scaled copies.
+    del cohort  # If little of it was selected, that was copied.
     target, columns, ids = selected.target, Columns(selected.dataset), selected.dataset.sample_ids
     if len(ids) < max(_FEWEST_SAMPLES, options.clusters or 0):
         raise InputError(
@@ -110,16 +111,15 @@ def explore(
 
 def _values(selected: Selected, spec: Spec, notes: list[str]) -> tuple[list[str], Floats]:
     """The genes that can be tested, and their log2 values (n_genes, n_samples)."""
-    dataset, n = selected.dataset, selected.n_candidates
-    values = scale(selected.scaling, dataset.values.copy("F"), dataset.gene_ids).T[:n]
+    dataset, n = selected.scaled, selected.n_candidates
+    values = dataset.values.T[:n]
     checks = {
         "are missing too often (--gene-missing)": np.isnan(values).mean(1) <= spec.gene_missing,
-        "do not vary": np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1),
+        "do not vary": varies(values.T),
     }
     if any(isinstance(step, CountsPerMillion) for step in selected.scaling):
-        checks["have too few reads (--min-cpm)"] = (values >= np.log2(1 + spec.min_cpm)).mean(
-            1
-        ) >= 0.1
+        is_expressed = values >= np.log2(1 + spec.min_cpm)
+        checks["have too few reads (--min-cpm)"] = is_expressed.mean(1) >= EXPRESSED_SHARE
     kept = np.ones(n, bool)
     for reason, passes in checks.items():
         if failing := np.compress(kept & ~passes, dataset.gene_ids[:n]).tolist():

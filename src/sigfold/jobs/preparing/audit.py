@@ -1,29 +1,47 @@
 """What could pass for a signal, looked for before any search."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from sigfold.arrays import Floats
 from sigfold.errors import InputError
 from sigfold.jobs.columns import Columns
+from sigfold.jobs.preparing.cohort import Selected
+from sigfold.jobs.preparing.remarks import mirroring_columns, remarks
 from sigfold.jobs.procedure import Procedure
 from sigfold.jobs.variables import encode, variables_of
+from sigfold.methods.base import Table
 from sigfold.methods.linear.fits import LinearFits
 from sigfold.methods.ranking import regression_targets
 from sigfold.methods.standardise import training_basis
-from sigfold.validation.look_alikes import remoteness
+from sigfold.validation.look_alikes import Likeness
 from sigfold.validation.metrics import METRICS, HeldOut, pool
 from sigfold.wording import count, listing
 
 _SIGNIFICANT, _STRONG = 0.01, 0.3
 _REMOTE = 3.0
 _FEWEST_SAMPLES = 8
+_DESIGN = ("batch", "adjust", "covariates", "candidates", "subject")
 
-Table = dict[str, list[Any]]
+
+def audit(
+    selected: Selected, procedure: Procedure, likeness: Likeness, notes: list[str]
+) -> dict[str, Table]:
+    """Adds its findings to the notes, and returns its tables."""
+    scaled, named = selected.scaled, selected.named
+    outcomes = named["outcome"] + named["event"]
+    mirrors = mirroring_columns(scaled, procedure.outcome, outcomes)
+    notes += remarks(scaled, procedure.n_genes, procedure.outcome, mirrors)
+    _audit_batches(procedure, Columns(scaled), named["batch"], notes)
+    sheet = {name: cells for name, cells in scaled.sheet.items() if name not in outcomes}
+    known = [name for option in _DESIGN for name in named[option]] + mirrors
+    return {
+        "audit": _audit_columns(procedure, Columns(replace(scaled, sheet=sheet)), known, notes),
+        "outliers": _audit_samples(likeness, scaled.sample_ids, notes),
+    }
 
 
-def audit_columns(
+def _audit_columns(
     procedure: Procedure, columns: Columns, skipped: list[str], notes: list[str]
 ) -> Table:
     """The outcome against every column of the sheet. Those in `skipped` get no note."""
@@ -66,17 +84,11 @@ def audit_columns(
             "panel may detect them instead; if one is a nuisance, see --batch, --adjust and "
             "--covariates."
         )
-    return (
-        {
-            key: [row[k] for row in rows]
-            for k, key in enumerate(("column", "n_samples", "association", "p_value"))
-        }
-        if rows
-        else {}
-    )
+    header = "column", "n_samples", "association", "p_value"
+    return {key: [row[k] for row in rows] for k, key in enumerate(header)} if rows else {}
 
 
-def audit_batches(
+def _audit_batches(
     procedure: Procedure, columns: Columns, batches: list[str], notes: list[str]
 ) -> None:
     """How well the batch alone predicts, on the run's own folds."""
@@ -98,9 +110,9 @@ def audit_batches(
     )
 
 
-def audit_samples(values: Floats, sample_ids: list[str], notes: list[str]) -> Table:
+def _audit_samples(likeness: Likeness, sample_ids: list[str], notes: list[str]) -> Table:
     """Samples that lie far from all others. They stay in the analysis."""
-    distances = remoteness(values)
+    distances = likeness.remoteness()
     remote = np.flatnonzero(distances > _REMOTE)
     if not remote.size:
         return {}

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from sigfold.arrays import Floats
+from sigfold.arrays import Bools
 from sigfold.errors import InputError
 from sigfold.jobs.columns import Columns
-from sigfold.jobs.preparing.remarks import varies
 from sigfold.jobs.spec import Spec
 from sigfold.jobs.variables import Variable, encode
 from sigfold.methods.registry import METHODS, method_named
@@ -57,13 +56,12 @@ def check_kind(spec: Spec, outcome: Outcome) -> None:
 
 
 def check_genes(
-    values: Floats,
+    is_varying: Bools,
     gene_ids: list[str],
     forced: list[str],
     panel_size: int,
     has_other_candidates: bool,
 ) -> None:
-    is_varying = varies(values)
     if not is_varying.any() and not has_other_candidates:
         raise InputError(
             "No gene varies between the selected samples. Check the matrix and --genes."

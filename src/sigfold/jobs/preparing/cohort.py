@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sigfold.arrays import Bools, varies
 from sigfold.errors import InputError
 from sigfold.jobs.columns import Columns
 from sigfold.jobs.preparing.labelling import read_target
@@ -17,7 +18,7 @@ from sigfold.jobs.preparing.selection import (
 )
 from sigfold.jobs.procedure import Target
 from sigfold.jobs.spec import Spec
-from sigfold.methods.preprocessing.scaling import CountsPerMillion, Scaling
+from sigfold.methods.preprocessing.scaling import CountsPerMillion, Scaling, scale
 from sigfold.readers.cells import fold
 from sigfold.storage.dataset import Dataset
 
@@ -25,7 +26,8 @@ from sigfold.storage.dataset import Dataset
 @dataclass(frozen=True)
 class Selected:
     dataset: Dataset  # The candidates, then the genes that only preprocessing needs.
-    n_candidates: int
+    scaled: Dataset  # The same, on a log scale.
+    is_varying: Bools  # Each candidate, as it was given.
     forced: list[str]
     scaling: list[Scaling]
     target: Target
@@ -33,8 +35,13 @@ class Selected:
     left_out: dict[str, str]
     named: dict[str, list[str]]  # Each option's columns, as the sheet spells them.
 
+    @property
+    def n_candidates(self) -> int:
+        return self.is_varying.size
+
 
 def select(cohort: Dataset, spec: Spec, notes: list[str]) -> Selected:
+    """It uses up the cohort's values."""
     columns, roster, ids = Columns(cohort), Roster(cohort), cohort.gene_ids
     for rule in spec.derive:
         columns.derive(rule)
@@ -50,7 +57,7 @@ def select(cohort: Dataset, spec: Spec, notes: list[str]) -> Selected:
 
     is_missing = np.isnan(cohort.values)
     if (is_judged := is_candidate & ~is_missing.all(0)).any():
-        share_missing = is_missing[:, is_judged].mean(1)
+        share_missing = is_missing.sum(1, where=is_judged) / is_judged.sum()
         roster.keep(share_missing < 1, "no expression values")
         roster.keep(
             share_missing <= spec.sample_missing, "more genes missing than --sample-missing"
@@ -68,13 +75,14 @@ def select(cohort: Dataset, spec: Spec, notes: list[str]) -> Selected:
     genes = np.concatenate(
         [in_id_order(ids, is_candidate), in_id_order(ids, is_needed & ~is_candidate)]
     )
-    dataset = replace(cohort, sheet=columns.sheet, notes=[], left_out={}, recipe={}).select(
-        rows, genes
-    )
+    bare = replace(cohort, sheet=columns.sheet, notes=[], left_out={}, recipe={})
+    scaled = dataset = bare.select(rows, genes)
+    is_varying = varies(dataset.values[:, : is_candidate.sum()])
+    if scaling:
+        dataset = scaled.set_aside()
+        scaled = replace(scaled, values=scale(scaling, scaled.values, scaled.gene_ids))
     left_out = dict(sorted(roster.left_out.items()))
-    return Selected(
-        dataset, int(is_candidate.sum()), forced, scaling, target, pools, left_out, named
-    )
+    return Selected(dataset, scaled, is_varying, forced, scaling, target, pools, left_out, named)
 
 
 def _named_columns(columns: Columns, spec: Spec) -> dict[str, list[str]]:

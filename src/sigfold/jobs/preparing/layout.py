@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from sigfold.arrays import Floats, Ints
+from sigfold.arrays import Ints
 from sigfold.errors import InputError
 from sigfold.jobs.columns import Columns
 from sigfold.jobs.procedure import Layout
 from sigfold.jobs.spec import Spec
 from sigfold.validation.design import numbered
-from sigfold.validation.look_alikes import look_alike_groups
+from sigfold.validation.look_alikes import Likeness
 from sigfold.validation.outcome import Outcome
 from sigfold.wording import count, listing
 
 
 def find_subjects(
-    columns: Columns, values: Floats, spec: Spec, notes: list[str]
+    columns: Columns, likeness: Likeness, spec: Spec, notes: list[str]
 ) -> tuple[Ints, dict[str, list[Any]]]:
     """Each sample's subject, and a table of the look-alikes that were joined into one."""
     subjects = np.arange(columns.n_samples)
@@ -32,7 +32,7 @@ def find_subjects(
             )
     joined = defaultdict(list)
     if spec.look_alikes == "together":
-        for sample, first in enumerate(look_alike_groups(values).tolist()):
+        for sample, first in enumerate(likeness.groups().tolist()):
             joined[first].append(sample)
     groups = [group for group in joined.values() if np.unique(subjects[group]).size > 1]
     for group in groups:

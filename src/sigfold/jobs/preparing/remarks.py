@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sigfold.arrays import Bools, Floats
+from sigfold.arrays import Floats, varies
 from sigfold.jobs.columns import label_key
 from sigfold.storage.dataset import Dataset
 from sigfold.validation.outcome import Outcome
@@ -37,10 +37,6 @@ def remarks(dataset: Dataset, n_genes: int, outcome: Outcome, mirroring: list[st
 def mirroring_columns(dataset: Dataset, outcome: Outcome, outcome_columns: list[str]) -> list[str]:
     others = sorted(set(dataset.sheet) - set(outcome_columns)) if outcome.n_classes else []
     return [name for name in others if mirrors(dataset.sheet[name], outcome.values)]
-
-
-def varies(values: Floats) -> Bools:
-    return np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
 
 
 def mirrors(cells: list[str], classes: Floats) -> bool:

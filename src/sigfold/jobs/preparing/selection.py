@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sigfold.arrays import Bools, Ints
+from sigfold.arrays import Bools, Ints, in_blocks
 from sigfold.errors import InputError
 from sigfold.jobs.spec import Spec
 from sigfold.readers.cells import fold
@@ -75,10 +75,13 @@ def measured_in_one_class(
     dataset: Dataset, outcome: Outcome, rows: Ints, genes: Bools, notes: list[str]
 ) -> Bools:
     """Genes that a whole class lacks. Their gaps alone would give the class away."""
-    gappy = np.flatnonzero(genes & np.isnan(dataset.values.sum(0)))
-    n_measured = outcome.indicators() @ ~np.isnan(dataset.values[np.ix_(rows, gappy)])
+    by_gene, members = dataset.values.T, outcome.indicators()
+    gappy, members = np.flatnonzero(genes & np.isnan(by_gene.sum(1))), members[members.any(1)]
+    n_measured = in_blocks(
+        lambda some: ~np.isnan(by_gene[gappy[some]])[:, rows] @ members.T, gappy.size, rows.size
+    )
     lacking = np.zeros_like(genes)
-    lacking[gappy] = n_measured.any(0) & ~n_measured[outcome.indicators().any(1)].all(0)
+    lacking[gappy] = n_measured.any(1) & ~n_measured.all(1)
     if names := sorted(dataset.gene_ids[gene] for gene in np.flatnonzero(lacking)):
         notes.append(
             f"Left out, having been measured in no sample of some class: {listing(names, 12)}."

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sigfold.arrays import Floats, Ints
+from sigfold.arrays import Bools, Floats, Ints, in_blocks
 from sigfold.methods.base import CLASSES
 from sigfold.methods.filters import passes
 from sigfold.methods.forward.details import describe
@@ -147,8 +147,12 @@ class Forward(Scanning[ForwardSettings]):
 
     def _candidates(self, problem: Problem, genes: Ints) -> Ints:
         genes = genes[np.isin(genes, problem.genes)]
-        Z = _standardised(problem, genes)
-        return genes[Z.any(1) & passes(self.settings.filter or "all", Z, problem.outcome)]
+
+        def pass_filter(some: slice) -> Bools:
+            Z = _standardised(problem, genes[some])
+            return Z.any(1) & passes(self.settings.filter or "all", Z, problem.outcome)
+
+        return genes[in_blocks(pass_filter, genes.size, problem.rows.size)]
 
 
 def _standardised(problem: Problem, genes: Ints | list[int]) -> Floats:

@@ -30,6 +30,7 @@ class Greedy(Method[GreedySettings]):
     outcomes = CLASSES | {"a number", "a censored time"}
     options = Method.options | {"covariates"}
     removes_nuisance = True
+    bytes_per_value = 2
     kernels = "greedy"
 
     def fit(self, problems: Problems) -> "GreedyFits":

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sigfold.arrays import Bools, Floats, Ints
+from sigfold.arrays import Bools, Floats, Ints, in_blocks
 from sigfold.methods.problems import Problems
 from sigfold.validation.design import Design
 from sigfold.validation.metrics import ratio
@@ -43,6 +43,11 @@ class SubjectRows:
         """Samples are the last axis."""
         if self.kind == Rows.SAMPLES:
             return by_sample
+        return in_blocks(
+            lambda some: self._combined(by_sample[some]), len(by_sample), by_sample.shape[-1]
+        )
+
+    def _combined(self, by_sample: Floats) -> Floats:
         ordered = by_sample.take(self._order, axis=-1)
         if self.kind == Rows.DIFFERENCES:
             return ordered[..., ::2] - ordered[..., 1::2]

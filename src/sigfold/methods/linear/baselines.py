@@ -1,13 +1,10 @@
 """`top-genes` and `random`: the plainest ways to choose a panel."""
 
-from functools import cached_property
-
 import numpy as np
 
 from sigfold.methods.base import CLASSES, Method, PlainData
 from sigfold.methods.linear.fits import LinearFits
 from sigfold.methods.problems import Problems
-from sigfold.methods.ranking import Ranking
 
 
 class NoSettings(PlainData):
@@ -24,17 +21,13 @@ class TopGenes(Method[NoSettings]):
         return LinearFits(
             self.X,
             problems,
-            self._ranking.top(problems, self.panel_size, self.forced),
+            self.ranking.top(problems, self.panel_size, self.forced),
             is_diagonal=True,
         )
 
     def seconds_per_fit(self, problems: Problems) -> float:
         n_samples, n_genes = self.X.shape
         return 5e-5 + 6e-11 * n_genes * (n_samples + 60) * max(problems.outcome.n_classes, 2)
-
-    @cached_property
-    def _ranking(self) -> Ranking:
-        return Ranking(self.X)
 
 
 class RandomGenes(Method[NoSettings]):

@@ -1,7 +1,6 @@
 """`elastic-net`: least squares, with the least penalty that keeps to the panel size."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 from pydantic import Field
@@ -11,7 +10,7 @@ from sigfold.methods.base import CLASSES, Method, PlainData
 from sigfold.methods.linear.fits import LinearFits
 from sigfold.methods.linear.models import LinearModels
 from sigfold.methods.problems import Problems
-from sigfold.methods.ranking import Ranking, regression_targets
+from sigfold.methods.ranking import regression_targets
 from sigfold.methods.standardise import standardise, training_moments
 
 PATH = np.geomspace(1, 1e-2, 100)  # Of the least L1 penalty that admits no gene.
@@ -37,7 +36,7 @@ class ElasticNet(Method[ElasticNetSettings]):
         targets = (targets - (targets * train).sum(-1, keepdims=True) / n) * train
         targets /= np.maximum(np.sqrt((targets**2).sum((1, 2), keepdims=True) / n), 1e-300)
         size = min(self.panel_size, self.X.shape[1])
-        genes, merit = self._ranking.top_along(
+        genes, merit = self.ranking.top_along(
             targets / np.sqrt(n), problems, 2 * size + _SPARE_GENES
         )
         # Rounded up, so that the last digits of a matrix product do not reach the weights.
@@ -50,7 +49,7 @@ class ElasticNet(Method[ElasticNetSettings]):
             by_size[unsure], residuals, l1 = self._solve(
                 some, genes[unsure], targets[unsure], strongest[unsure], size
             )
-            best, merit = self._ranking.top_along(
+            best, merit = self.ranking.top_along(
                 residuals / np.sqrt(n[unsure]), some, genes.shape[1]
             )
             would_enter = (merit > (l1**2 * (1 + 1e-6))[:, None]) & (
@@ -101,10 +100,6 @@ class ElasticNet(Method[ElasticNetSettings]):
             for k in range(len(Z))
         ]
         return by_size, targets - by_size[:, -1] @ Z, l1[np.arange(len(Z)), np.maximum(ends, 0)]
-
-    @cached_property
-    def _ranking(self) -> Ranking:
-        return Ranking(self.X)
 
 
 @dataclass(frozen=True)

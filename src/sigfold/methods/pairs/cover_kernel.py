@@ -11,10 +11,9 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from sigfold.arrays import Bools, Floats, Ints
+from sigfold.arrays import Bools, Floats, Ints, Words
 from sigfold.methods.jit import kernel
 
-Words = NDArray[np.uint64]
 WORDS_AT_ONCE = 4
 _ONE, _NONE = np.uint64(1), np.uint64(0)
 

@@ -1,11 +1,9 @@
 """`ratioscore`: the fewest gene ratios that put the cases above every control (Tossberg 2013)."""
 
-from typing import Any
-
 import numpy as np
 from pydantic import Field
 
-from sigfold.arrays import Bools, Floats, Ints
+from sigfold.arrays import Bools, Floats, Ints, bitsets, round_up
 from sigfold.methods.base import ClassNumber, Details, GeneNumber, Predictor, SampleNumber
 from sigfold.methods.pairs.scan import (
     PairMethod,
@@ -73,18 +71,18 @@ def choose_ratios(problem: Problem, settings: RatioscoreSettings, most: int) -> 
     pairs, _ = best_pairs(scan_kernel.cases_covered, values, n_controls, settings.shortlist, 0)
     drawn = draws_of_controls(problem, settings.draws)
     n_levels, at_once = (~drawn).sum(1).max() + 1, cover_kernel.WORDS_AT_ONCE
-    n_words = at_once * -(-n_cases // (64 * at_once))
+    n_words = round_up(n_cases, 64 * at_once) // 64
     covers = cover_kernel.Covers(
         np.zeros((n_levels, n_words, len(pairs)), np.uint64),
         np.empty((len(drawn), len(pairs), 2), np.uint32),
         np.zeros(len(drawn), np.int64),
     )
-    all_draws = _bitsets(np.ones(len(drawn), bool))
+    all_draws = bitsets(np.ones(len(drawn), bool))
     cover_kernel.find_covers(
         values.T.copy(),
         pairs,
         n_controls,
-        _bitsets(drawn.T),
+        bitsets(drawn.T),
         all_draws,
         np.empty(len(values)),
         all_draws.copy(),
@@ -102,12 +100,6 @@ def choose_ratios(problem: Problem, settings: RatioscoreSettings, most: int) -> 
         covers.bitsets[0] * pooled, uncovered, gains, chosen[:most]
     )
     return genes[pairs[chosen[:n_chosen]]]
-
-
-def _bitsets(masks: Bools) -> Any:
-    padded = np.zeros((*masks.shape[:-1], masks.shape[-1] + -masks.shape[-1] % 64), bool)
-    padded[..., : masks.shape[-1]] = masks
-    return np.packbits(padded, axis=-1, bitorder="little").view("<u8")
 
 
 def ratio_model(problem: Problem, pairs: Ints) -> Model:

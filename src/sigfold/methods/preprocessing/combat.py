@@ -1,10 +1,11 @@
 """Parametric ComBat (Johnson, Li and Rabinovic 2007), without the outcome as a covariate."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from sigfold.arrays import Bools, Floats, Ints
+from sigfold.arrays import Bools, Floats, Genes, Ints, in_blocks
 from sigfold.methods.standardise import ALL_EXPLAINED
 
 _CONVERGED = 1e-4
@@ -18,17 +19,20 @@ class BatchEffects(NamedTuple):
     stretches: Floats
 
     @classmethod
-    def fit(cls, values: Floats, batches: Ints, n_batches: int, train: Bools) -> Self:
-        """values : (n_genes, n_samples); batches : each sample's, or -1"""
-        shifts, stretches = np.zeros((len(values), n_batches)), np.ones((len(values), n_batches))
+    def fit(
+        cls, values: Callable[[slice], Floats], n_genes: int, batches: Ints, train: Bools
+    ) -> Self:
+        """values : gives a block (any, n_samples); batches : each sample's, or -1"""
+        shape = n_genes, batches.max() + 1
+        shifts, stretches = np.zeros(shape), np.ones(shape)
         seen = np.unique(batches[train & (batches >= 0)])
-        n, means, squares = np.array(
-            [_moments(values[:, train & (batches == batch)]) for batch in seen]
-        ).swapaxes(0, 1)
+        members = train & (batches == seen[:, None])
+        n, means, squares = in_blocks(
+            lambda genes: _moments(values(genes), members), n_genes, train.size
+        ).T.copy()
         is_lone = n.max(1, keepdims=True) < 2
-        usable = ((squares > ALL_EXPLAINED * means**2) | (is_lone & (n > 0))).all(0) & squares.any(
-            0
-        )
+        is_measurable = (squares > ALL_EXPLAINED * means**2) | (is_lone & (n > 0))
+        usable = is_measurable.all(0) & squares.any(0)
         if seen.size < 2 or usable.sum() < 2:
             return cls(shifts, stretches)
         n, means, squares = n[:, usable], means[:, usable], squares[:, usable]
@@ -41,16 +45,23 @@ class BatchEffects(NamedTuple):
             shifts[usable, batch] = grand + location * np.sqrt(pooled) - grand * np.sqrt(variance)
         return cls(shifts, stretches)
 
+    def take(self, genes: Genes) -> "BatchEffects":
+        return BatchEffects(self.shifts[genes], self.stretches[genes])
+
     def remove(self, values: Floats, batches: Ints) -> Floats:
-        return np.where(
-            batches >= 0, (values - self.shifts[:, batches]) * self.stretches[:, batches], values
-        )
+        adjusted = values - self.shifts.take(batches, axis=1)
+        adjusted *= self.stretches.take(batches, axis=1)
+        adjusted[:, batches < 0] = values[:, batches < 0]
+        return adjusted
 
 
-def _moments(values: Floats) -> tuple[Floats, Floats, Floats]:
-    n = (~np.isnan(values)).sum(1)
-    mean = np.nansum(values, axis=1) / np.maximum(n, 1)
-    return n.astype(float), mean, np.nansum((values - mean[:, None]) ** 2, axis=1)
+def _moments(values: Floats, members: Bools) -> Floats:
+    """(n_genes, n_batches, 3): the count, the mean, and the squares about that."""
+    weights, is_known = members.T.astype(float), ~np.isnan(values) & members.any(0)
+    known, n = np.where(is_known, values, 0.0), is_known @ weights
+    means = known @ weights / np.maximum(n, 1)
+    known -= means @ weights.T
+    return np.stack([n, means, (known * known * is_known) @ weights], axis=-1)
 
 
 def _shrunk(n: Floats, mean: Floats, squares: Floats) -> tuple[Floats, Floats]:

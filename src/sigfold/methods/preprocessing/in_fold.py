@@ -1,17 +1,19 @@
 """Steps that learn from a fold's training samples: quantiles, ComBat, then a linear model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sigfold.arrays import Bools, Floats, Ints
+from sigfold.arrays import Bools, Floats, Genes, Ints, in_blocks
 from sigfold.methods.base import PlainData
 from sigfold.methods.preprocessing.combat import BatchEffects
-from sigfold.methods.preprocessing.nuisance import NuisanceEffects
+from sigfold.methods.preprocessing.nuisance import NuisanceEffects, without_nuisance
 from sigfold.methods.quantiles import normalise_to, reference_distribution
+
+_SAMPLES_AT_ONCE = 32
 
 
 class FrozenSteps(PlainData):
@@ -23,9 +25,8 @@ class FrozenSteps(PlainData):
 
     def apply(self, X: Floats, genes: list[int], batches: Ints, variables: Floats) -> Floats:
         """The values (n_samples, len(genes)) of those columns of X."""
-        values = (X if self.reference is None else normalise_to(X, np.array(self.reference))).T[
-            genes
-        ]
+        normalised = X if self.reference is None else normalise_to(X, np.array(self.reference))
+        values = normalised.T[genes]
         if self.combat and genes:
             values = BatchEffects(*map(np.array, self.combat)).remove(values, batches)
         if self.nuisance and genes:
@@ -43,58 +44,86 @@ class FoldSteps:
     batches: Ints | None  # For ComBat: each sample's, or -1.
     variables: Floats | None  # (n_variables, n_samples), for the linear model.
 
-    def matrix(self, train: Bools) -> Floats:
-        """The candidates in every sample, through steps that are fitted to these."""
-        return self._fit(train)[0].T
-
-    def freeze(self, train: Bools, genes: list[int]) -> FrozenSteps:
-        _, reference, combat, nuisance = self._fit(train)
-        return FrozenSteps(
-            reference=None if reference is None else reference.tolist(),
-            combat=combat and (combat.shifts[genes].tolist(), combat.stretches[genes].tolist()),
-            nuisance=nuisance and (nuisance.centres.tolist(), nuisance.effects[genes].tolist()),
-        )
-
-    def _fit(
-        self, train: Bools
-    ) -> tuple[Floats, Floats | None, BatchEffects | None, NuisanceEffects | None]:
-        values, reference, combat, nuisance = self.X.T[: self.n_candidates], None, None, None
-        if self.quantile:
-            values, reference = self._normalised(train)
-        if self.batches is not None:
-            combat = BatchEffects.fit(values, self.batches, self.batches.max() + 1, train)
-            values = combat.remove(values, self.batches)
-        if self.variables is not None:
-            nuisance = NuisanceEffects.fit(values, self.variables, train)
-            values = nuisance.remove(values, self.variables)
-        return values, reference, combat, nuisance
-
-    def _normalised(self, train: Bools) -> tuple[Floats, Floats]:
-        """A sample's ranks never change, so each fold only looks its reference up at them."""
-        from sigfold.methods.preprocessing.lookup_kernel import look_up  # Only fitting needs Numba.
-
-        reference, places = train @ self._sorted / train.sum(), self._places
-        if places.dtype.kind == "f":
-            return np.interp(places, np.arange(reference.size), reference), reference
-        with_halves = np.repeat(reference, 2)
-        with_halves[1:-1:2] += np.diff(reference) * 0.5
-        values = np.empty(places.shape)
-        look_up(with_halves, places, values)
-        return values, reference
+    def fit(self, train: Bools) -> "FittedSteps":
+        reference = train @ self._sorted / train.sum() if self.quantile else None
+        fitted = FittedSteps(self, train, reference)
+        if self.batches is None:
+            return fitted
+        combat = BatchEffects.fit(fitted.normalised, self.n_candidates, self.batches, train)
+        return replace(fitted, combat=combat)
 
     @cached_property
     def _sorted(self) -> Floats:
-        return np.array([reference_distribution(sample[None]) for sample in self.X])
+        return in_blocks(
+            lambda samples: np.array([reference_distribution(x[None]) for x in self.X[samples]]),
+            *self.X.shape,
+        )
 
     @cached_property
-    def _places(self) -> NDArray[Any]:
+    def places(self) -> NDArray[Any]:
         """(n_candidates, n_samples) in the reference. Without gaps, all are whole or half
         places, and are given doubled."""
-        places = normalise_to(self.X, np.arange(self.X.shape[1], dtype=float))[
-            :, : self.n_candidates
-        ].T
-        return (
-            np.ascontiguousarray(places)
-            if np.isnan(self.X).any()
-            else (2 * places).astype(np.uint32, order="C")
+        has_gaps, ranks = np.isnan(self.X.sum()), np.arange(self.X.shape[1], dtype=float)
+        places = np.empty((self.n_candidates, len(self.X)), float if has_gaps else np.uint32)
+        for first in range(0, len(self.X), _SAMPLES_AT_ONCE):
+            samples = slice(first, first + _SAMPLES_AT_ONCE)
+            own = normalise_to(np.ascontiguousarray(self.X[samples]), ranks).T[: self.n_candidates]
+            places[:, samples] = own if has_gaps else 2 * own
+        return places
+
+
+@dataclass(frozen=True)
+class FittedSteps:
+    """The steps of one fold. Genes go through them on demand, so that a few need no matrix."""
+
+    steps: FoldSteps
+    train: Bools
+    reference: Floats | None
+    combat: BatchEffects | None = None
+
+    def values(self, genes: Genes) -> Floats:
+        """(n_genes, n_samples), for every sample."""
+        values, variables = self._without_batches(genes), self.steps.variables
+        return values if variables is None else without_nuisance(values, variables, self.train)
+
+    def matrix(self) -> Floats:
+        """(n_samples, n_candidates)"""
+        if self.combat is None and self.steps.variables is None:  # Has no temporary arrays.
+            return self.normalised(slice(self.steps.n_candidates)).T
+        return in_blocks(self.values, self.steps.n_candidates, self.train.size).T
+
+    def freeze(self, genes: list[int]) -> FrozenSteps:
+        combat, variables = self.combat and self.combat.take(genes), self.steps.variables
+        nuisance = None
+        if variables is not None:
+            nuisance = NuisanceEffects.fit(self._without_batches(genes), variables, self.train)
+        return FrozenSteps(
+            reference=None if self.reference is None else self.reference.tolist(),
+            combat=combat and (combat.shifts.tolist(), combat.stretches.tolist()),
+            nuisance=nuisance and (nuisance.centres.tolist(), nuisance.effects.tolist()),
         )
+
+    def normalised(self, genes: Genes) -> Floats:
+        """A sample's ranks never change, so each fold only looks its reference up at them."""
+        if self.reference is None:
+            return self.steps.X.T[genes]
+        places = self.steps.places[genes]
+        if places.dtype.kind == "f":
+            return np.interp(places, np.arange(self.reference.size), self.reference)
+        from sigfold.methods.preprocessing.lookup_kernel import look_up  # Only fitting needs Numba.
+
+        look_up(self._with_halves, places, values := np.empty(places.shape))
+        return values
+
+    def _without_batches(self, genes: Genes) -> Floats:
+        values, batches = self.normalised(genes), self.steps.batches
+        if self.combat is None or batches is None:
+            return values
+        return self.combat.take(genes).remove(values, batches)
+
+    @cached_property
+    def _with_halves(self) -> Floats:
+        assert self.reference is not None
+        with_halves = np.repeat(self.reference, 2)
+        with_halves[1:-1:2] += np.diff(self.reference) * 0.5
+        return with_halves

@@ -29,3 +29,7 @@ class NuisanceEffects(NamedTuple):
         for k in range(len(variables)):  # In turn, so that no sample's digits depend on others.
             adjusted -= self.effects[..., k, None] * offsets[..., None, k, :]
         return adjusted
+
+
+def without_nuisance(values: Floats, variables: Floats, train: Bools) -> Floats:
+    return NuisanceEffects.fit(values, variables, train).remove(values, variables)

@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from sigfold.arrays import Floats
+from sigfold.arrays import Floats, gene_blocks
 from sigfold.methods.base import PlainData
 
 
@@ -33,7 +33,9 @@ class CountsPerMillion(PlainData):
 
     def apply(self, values: Floats, genes: Sequence[str]) -> None:
         # Summed in order, so that genes with no reads, present or not, change no digit.
-        library = np.array([np.nancumsum(sample)[-1] for sample in values])
+        library = np.zeros(len(values))
+        for genes_at_once in gene_blocks(*values.T.shape):
+            library = np.nancumsum(np.vstack([library, values.T[genes_at_once]]), axis=0)[-1]
         values *= (1e6 / np.where(library > 0, library, np.nan))[:, None]
         values += 1
         np.log2(values, out=values)
@@ -78,9 +80,8 @@ class Reference(PlainData):
     genes: list[str]
 
     def apply(self, values: Floats, genes: Sequence[str]) -> None:
-        values -= (sum(values[:, genes.index(gene)] for gene in self.genes) / len(self.genes))[
-            :, None
-        ]  # type: ignore[index]
+        total = sum(values[:, [genes.index(gene)]] for gene in self.genes)
+        values -= total / len(self.genes)
 
 
 class Calibrator(PlainData):

@@ -15,7 +15,7 @@ from sigfold.readers.affymetrix.cdf import read_cdf
 from sigfold.readers.affymetrix.cel import Scan, read_cel
 from sigfold.readers.affymetrix.cursor import parsing
 from sigfold.readers.cells import bare
-from sigfold.readers.limits import MAX_VALUES, check_size
+from sigfold.readers.limits import check_values
 from sigfold.readers.matrix import described
 from sigfold.readers.request import Request
 from sigfold.readers.sample_names import ids_of_paths
@@ -31,7 +31,7 @@ def read(paths: Sequence[Path], layouts: Sequence[Path], request: Request) -> Da
     saved = request.recipe.get("rma")
     recipe = saved or _start_recipe(paths[0], layouts, request.options.cdf)
     cells = np.array(recipe["cells"])
-    check_size(str(paths[0].parent), len(paths) * len(cells), MAX_VALUES, "probe intensities")
+    check_values(str(paths[0].parent), len(paths) * len(cells), "probe intensities")
     probes = np.empty((len(paths), len(cells)))
     for out, path in zip(probes, paths, strict=True):
         scan = read_cel(path)

@@ -10,7 +10,7 @@ from sigfold.arrays import Floats
 from sigfold.errors import InputError
 from sigfold.readers.cells import to_text
 from sigfold.readers.grid import Grid, Side, set_aside_huge
-from sigfold.readers.limits import MAX_GENES, MAX_SAMPLES, MAX_VALUES, check_size
+from sigfold.readers.limits import MAX_GENES, MAX_SAMPLES, check_size, check_values
 from sigfold.readers.matrix import to_dataset
 from sigfold.readers.request import Request
 from sigfold.readers.text import truncated
@@ -66,14 +66,14 @@ def _dense(matrix: Any, source: str) -> Floats:
     attributes, is_dense = matrix.attrs, hasattr(matrix, "dtype")
     shape = matrix.shape if is_dense else attributes.get("shape", attributes.get("h5sparse_shape"))
     n_samples, n_genes = map(int, shape)
-    check_size(source, n_samples * n_genes, MAX_VALUES, "values, once made dense")
+    check_values(source, n_samples * n_genes, "values, once made dense")
     check_size(source, min(n_samples, n_genes), MAX_SAMPLES, "samples")
     check_size(source, max(n_samples, n_genes), MAX_GENES, "genes")
     values = np.zeros((n_samples, n_genes), order="F")
     if is_dense:
         values += matrix[()]
         return values
-    check_size(source, matrix["data"].size, MAX_VALUES, "values")
+    check_values(source, matrix["data"].size)
     layout = _text(attributes.get("encoding-type", attributes.get("h5sparse_format")))
     data, indices, starts = (matrix[key][()] for key in ("data", "indices", "indptr"))
     lines = values if layout.startswith("csr") else values.T

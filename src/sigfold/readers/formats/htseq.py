@@ -9,7 +9,7 @@ import numpy as np
 from sigfold.errors import InputError
 from sigfold.readers.delimited import DelimitedFile, Row, find_delimiter, names_ids, split_rows
 from sigfold.readers.grid import Grid, Side
-from sigfold.readers.limits import MAX_VALUES, check_size
+from sigfold.readers.limits import check_values
 from sigfold.readers.matrix import TALLY, to_dataset
 from sigfold.readers.request import Request
 from sigfold.readers.sample_names import ids_of_paths
@@ -42,7 +42,7 @@ def read(texts: Sequence[Text], request: Request) -> Dataset:
             f"it reads like HTSeq's counts, but does not end in __{_LAST_TALLY}",
         )
     first = _counts(texts[0])
-    check_size(first.source, len(first.rows.ids) * len(texts), MAX_VALUES, "values")
+    check_values(first.source, len(first.rows.ids) * len(texts))
     values = np.empty((len(first.rows.ids), len(texts)))
     for column, text in enumerate(texts):
         grid = _counts(text) if column else first

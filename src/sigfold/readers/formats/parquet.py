@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from sigfold.errors import InputError
 from sigfold.readers.delimited import names_ids
 from sigfold.readers.grid import grid_of_frame
-from sigfold.readers.limits import MAX_VALUES, check_size
+from sigfold.readers.limits import check_values
 from sigfold.readers.matrix import to_dataset
 from sigfold.readers.request import Request
 from sigfold.readers.text import truncated
@@ -38,7 +38,7 @@ def read_frame(path: Path) -> "pd.DataFrame":
     try:
         file = pq.ParquetFile(path)
         n_values = file.metadata.num_rows * file.metadata.num_columns
-        check_size(str(path), n_values, MAX_VALUES, "values")
+        check_values(str(path), n_values)
         frame = file.read().to_pandas()
     except (pa.ArrowException, OSError) as error:
         raise truncated(path, error) from error

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from sigfold.errors import InputError
-from sigfold.readers.limits import MAX_SAMPLES, MAX_VALUES, check_size
+from sigfold.readers.limits import MAX_SAMPLES, check_size, check_values
 from sigfold.readers.matrix import described, with_non_detects
 from sigfold.readers.qpcr.export import read_tables
 from sigfold.readers.qpcr.wells import UNNAMED_TARGET, Well, Wells
@@ -42,7 +42,7 @@ def read(texts: Sequence[Text], request: Request) -> Dataset:
     row_of = {sample: k for k, sample in enumerate(dict.fromkeys(sample for sample, _ in cts))}
     column_of = {gene: k for k, gene in enumerate(dict.fromkeys(gene for _, gene in cts))}
     check_size(texts[0].source, len(row_of), MAX_SAMPLES, "samples")
-    check_size(texts[0].source, len(row_of) * len(column_of), MAX_VALUES, "values")
+    check_values(texts[0].source, len(row_of) * len(column_of))
     values = np.full((len(row_of), len(column_of)), np.nan, order="F")
     for (sample, gene), replicates in cts.items():
         detected = [ct for ct in replicates if ct < math.inf]

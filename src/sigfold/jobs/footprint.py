@@ -1,0 +1,55 @@
+"""The memory that a job needs. `benchmarks` sets these figures beside measured ones."""
+
+from typing import NamedTuple, Self
+
+from sigfold.jobs.procedure import Procedure
+from sigfold.memory import PROCESS_BYTES, check_fits, machine_limit, process_limit
+from sigfold.methods.registry import method_named
+
+_SCRATCH_BYTES = 100 << 20  # One batch of searches.
+_LESS = "fewer genes (--genes, --exclude-genes) or fewer samples (--where)"
+
+
+class Footprint(NamedTuple):
+    """In bytes."""
+
+    matrix: int = 0  # Workers that were started together share it.
+    each_worker: int = PROCESS_BYTES
+
+    @classmethod
+    def of(cls, procedure: Procedure, n_stored_genes: int) -> Self:
+        steps, method = procedure.preprocessing, method_named(procedure.method)
+        own_copies = (
+            3.5 * steps.quantile
+            + (steps.combat is not None)
+            + bool(steps.nuisance and not procedure.method_removes_nuisance)
+            + 1.25 * bool(procedure.covariates)
+            + bool(procedure.candidates)
+            + 0.5 * procedure.layout.design.has_repeats
+        )
+        n_samples = len(procedure.target.values)
+        n_values = n_samples * n_stored_genes
+        own = n_values * (8 * own_copies + method.bytes_per_value) + 40 * n_samples**2
+        return cls(8 * n_values, PROCESS_BYTES + _SCRATCH_BYTES + int(own))
+
+    def with_workers(self, n_workers: int) -> int:
+        """One worker computes in the scheduler's own process."""
+        return self.matrix + n_workers * self.each_worker + PROCESS_BYTES * (n_workers > 1)
+
+    def most_workers(self) -> int:
+        """That fit on this machine, and at least one."""
+        return max((machine_limit() - self.matrix - PROCESS_BYTES) // self.each_worker, 1)
+
+    def check_one_worker(self) -> None:
+        remedy = f"Use a larger machine, or {_LESS}."
+        check_fits("This run", self.with_workers(1), process_limit(), remedy)
+
+    def check_workers(self, n_workers: int) -> None:
+        self.check_one_worker()
+        remedy = f"Use --workers {self.most_workers()}, or leave that option out."
+        what = f"With {n_workers:,} workers, this run"
+        check_fits(what, self.with_workers(n_workers), machine_limit(), remedy)
+
+    def check_slurm_job(self, n_workers: int, n_bytes: int) -> None:
+        remedy = f"Raise --slurm memory, or use {_LESS}."
+        check_fits("Each Slurm job of this run", n_workers * sum(self), n_bytes, remedy)
