@@ -113,8 +113,7 @@ def true_values(findings: Findings, cohort: SimulatedCohort) -> dict[str, float]
             Outcome(samples["outcome"].to_numpy(), 0),
             Predictions(score, score[None]),
         )
-    everyone = np.ones((1, N_NEW), bool)
-    held_out = HeldOut.of(outcome.take(np.arange(N_NEW)[None]), everyone, everyone)
+    held_out = HeldOut.of_all(outcome)
     metrics = {"auc", "error", "concordance", "r2"} & result.nested.keys()
     return {
         name: ratio(*METRICS[name].parts(held_out, Predictions.stack([predictions])))[0]

@@ -28,8 +28,7 @@ def oracle(shared_data):
 
 
 def whole(outcome):
-    everyone = np.ones((1, outcome.values.size), bool)
-    return HeldOut.of(outcome.take(np.arange(everyone.size)[None]), everyone, everyone)
+    return HeldOut.of_all(outcome)
 
 
 @pytest.mark.parametrize("name", ["strong", "medium", "weak", "tied"])

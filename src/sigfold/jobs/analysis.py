@@ -23,6 +23,7 @@ from sigfold.validation.outcome import Predictions
 
 _PANEL_VALUES_AT_ONCE = 1 << 19
 _GENES_AT_ONCE = 1 << 23  # Filters judge every gene for every fit.
+_LONG_PILOT_SECONDS = 1.0
 
 
 class _Batch(NamedTuple):
@@ -73,14 +74,17 @@ class Analysis:
 
     def seconds_per_fit(self, series: Series, n_tries: int = 1) -> float:
         self.matrices.bound(series, np.array([0]))  # Sorts, or the like, once for all folds.
-        seconds = 0.0
-        for fit in np.arange(n_tries)[:, None] * self.procedure.fits_per_permutation:
+        tries = []
+        for fit in np.arange(n_tries) * self.procedure.fits_per_permutation:
             start = time.perf_counter()
-            method, problems = self.matrices.bound(series, fit)
+            method, problems = self.matrices.bound(series, np.array([fit]))
             # A matrix for each fold has to be made, then taken in by a method without a batch.
-            own_matrix = 0 if self.matrices.is_shared else 2 * (time.perf_counter() - start) + 1e-3
-            seconds += own_matrix + method.seconds_per_fit(problems)
-        return seconds / n_tries
+            making = time.perf_counter() - start
+            own_matrix = 0 if self.matrices.is_shared else 1.3 * making + 1e-3
+            tries.append(own_matrix + method.seconds_per_fit(problems))
+            if time.perf_counter() - start > _LONG_PILOT_SECONDS:
+                break
+        return sum(tries) / len(tries)
 
     def _fits_at_once(self) -> int:
         procedure = self.procedure

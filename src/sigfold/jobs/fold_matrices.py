@@ -14,7 +14,7 @@ from sigfold.jobs.variables import encode
 from sigfold.methods.base import Method
 from sigfold.methods.preprocessing.gene_filter import GeneFilter
 from sigfold.methods.preprocessing.in_fold import FoldSteps
-from sigfold.methods.preprocessing.nuisance import without_nuisance
+from sigfold.methods.preprocessing.nuisance import Nuisance
 from sigfold.methods.problems import Problems
 from sigfold.storage.dataset import Dataset
 from sigfold.wording import count
@@ -76,12 +76,10 @@ class FoldMatrices:
         ]
 
     def _bind(self, X: Floats, is_null: bool) -> Method[Any]:
-        if is_null and (covariates := self.covariates) is not None:
+        if is_null and self.covariates is not None:
             # Covariates move with the outcome, so it is the genes' residuals that are permuted.
-            by_gene, everyone = X.T, np.ones(len(X), bool)
-            X = in_blocks(
-                lambda genes: without_nuisance(by_gene[genes], covariates, everyone), *by_gene.shape
-            ).T
+            by_gene, nuisance = X.T, Nuisance.of(self.covariates, np.ones(len(X), bool))
+            X = in_blocks(lambda genes: nuisance.removed_from(by_gene[genes]), *by_gene.shape).T
         return self._procedure.bind(X, is_null)
 
     def _with_clinical(self, genes: Floats) -> Floats:

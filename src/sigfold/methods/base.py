@@ -1,5 +1,6 @@
 """What a method is given, and what it must give back."""
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -7,12 +8,18 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Generic, Protocol, TypeVar
 
-from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, PlainValidator
 
 from sigfold.arrays import Floats, Ints
+from sigfold.methods.jit import needs_compiling
 from sigfold.methods.problems import Problems
 from sigfold.methods.ranking import Ranking
+from sigfold.validation.metrics import padded_rows
 from sigfold.validation.outcome import Kind, Outcome, Predictions
+
+_SLOW_SECONDS = 1.0
+_PILOT_SECONDS, _PILOT_BATCH = 0.3, 32
 
 
 class PlainData(BaseModel):
@@ -50,6 +57,12 @@ class Predictor(PlainData, ABC):
 
 
 AnyPredictor = Annotated[Predictor, PlainValidator(Predictor.of), PlainSerializer(Predictor.record)]
+# An input that did not vary has an infinite deviation, which JSON writes as null.
+Deviations = Annotated[
+    list[float],
+    BeforeValidator(lambda values: [value or math.inf for value in values]),
+    PlainSerializer(lambda values: [None if value == math.inf else value for value in values]),
+]
 
 
 # In a method's tables, cells of these types are written out by name.
@@ -155,7 +168,15 @@ class Method(ABC, Generic[Settings]):
 
     def seconds_per_fit(self, problems: Problems) -> float:
         """An estimate for one core, from a typical problem. A slow method should not try it."""
-        for _ in range(2):  # The first try may compile.
-            start = time.perf_counter()
-            self.fit(problems).predict(problems.train.nonzero()[1][None])
-        return time.perf_counter() - start
+
+        def timed(n_copies: int) -> float:
+            batch, start = problems.take(np.zeros(n_copies, int)), time.perf_counter()
+            self.fit(batch).predict(padded_rows(batch.train)[0][:, ::4])
+            return (time.perf_counter() - start) / n_copies
+
+        must_compile, seconds = needs_compiling(self.kernels), timed(1)
+        if seconds > _SLOW_SECONDS and not must_compile:
+            return seconds
+        seconds = timed(1)  # Now with its kernels loaded.
+        n_copies = min(int(_PILOT_SECONDS / seconds), _PILOT_BATCH)
+        return timed(n_copies) if n_copies > 1 else seconds

@@ -109,18 +109,14 @@ class External(OneAtATime[ExternalSettings]):
         y = outcome.values.astype(int) if outcome.n_classes else outcome.values
         predictor._fitted = estimator.fit(np.where(np.isnan(X), predictor._mean, X), y)
 
-        everyone = np.ones((1, len(X)), bool)
-        seen = HeldOut.of(outcome.take(everyone.nonzero()[1][None]), everyone, everyone)
-        parts = METRICS[apparent_metric(outcome)].parts(
-            seen, Predictions.stack([predictor.predict(X)])
-        )
+        def apparent() -> float:
+            predictions = Predictions.stack([predictor.predict(X)])
+            parts = METRICS[apparent_metric(outcome)].parts(HeldOut.of_all(outcome), predictions)
+            return float(np.divide(*parts)[0])
+
         used = problem.genes[_used(estimator, problem.genes.size)].tolist()
-        model = Model(
-            used if len(used) <= _LARGEST_PANEL else [],
-            predictor,
-            float(np.divide(*parts)[0]),
-            problem.genes.tolist(),
-        )
+        panel = used if len(used) <= _LARGEST_PANEL else []
+        model = Model(panel, predictor, apparent, problem.genes.tolist())
         return Fit(lambda _: model)
 
 

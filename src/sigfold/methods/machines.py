@@ -5,8 +5,8 @@ from typing import Literal, Self
 
 import numpy as np
 
-from sigfold.arrays import Bools, Floats, Ints
-from sigfold.methods.base import Predictor
+from sigfold.arrays import Bools, Floats, Ints, gene_blocks
+from sigfold.methods.base import Deviations, Predictor
 from sigfold.methods.standardise import standardise, training_moments
 from sigfold.validation.outcome import Outcome, Predictions
 
@@ -25,7 +25,7 @@ class Machine(Predictor):
 
     n_classes: int
     mean: list[float]
-    deviation: list[float | None]  # None for a gene that did not vary.
+    deviation: Deviations
     gamma: float | None = None
     centres: list[list[float]] = []  # noqa: RUF012 - pydantic copies defaults.
     pairwise: bool = False
@@ -47,13 +47,13 @@ class Machine(Predictor):
         scaling = {
             "n_classes": outcome.n_classes,
             "mean": mean.tolist(),
-            "deviation": [None if value == np.inf else value for value in deviation.tolist()],
+            "deviation": deviation.tolist(),
         }
         if model == "linear" or not len(values):
             weights, intercepts = _ridge(Z, outcome, cost)
             return cls(**scaling, weights=weights.tolist(), intercepts=intercepts.tolist())
         gamma = gamma or 1 / len(Z)
-        weights, intercepts = (_svm if model == "svm" else _lssvm)(rbf(Z, Z, gamma), outcome, cost)
+        weights, intercepts = (_svm if model == "svm" else _lssvm)(gram_of(Z, gamma), outcome, cost)
         support = weights.any(0)
         return cls(
             **scaling,
@@ -65,8 +65,7 @@ class Machine(Predictor):
         )
 
     def predict(self, panel_values: Floats) -> Predictions:
-        deviation = np.array([value or np.inf for value in self.deviation])
-        features = standardise(panel_values.T, np.array(self.mean), deviation)
+        features = standardise(panel_values.T, np.array(self.mean), np.array(self.deviation))
         if self.gamma is not None:
             features = rbf(np.reshape(self.centres, (-1, len(self.mean))).T, features, self.gamma)
         # Summed along rows of one length, so that no sample's last digits depend on the others.
@@ -93,11 +92,25 @@ class Machine(Predictor):
 
 
 def rbf(A: Floats, B: Floats, gamma: float) -> Floats:
-    """(n_a, n_b) from two sets of samples, (n_genes, n_a) and (n_genes, n_b)."""
-    distances = np.zeros((A.shape[1], B.shape[1]))
-    for a, b in zip(A, B, strict=True):
-        distances += np.subtract.outer(a, b) ** 2
-    return np.exp(-gamma * distances)
+    """(n_a, n_b) from two sets of samples, (n_genes, n_a) and (n_genes, n_b).
+
+    Gene by gene, so that no pair's last digits depend on the others.
+    """
+    kernel = np.zeros((A.shape[1], B.shape[1]))
+    for rows in gene_blocks(*kernel.shape):
+        distances = kernel[rows]
+        for a, b in zip(A[:, rows], B, strict=True):
+            gaps = np.subtract.outer(a, b)
+            distances += np.square(gaps, out=gaps)
+        np.exp(np.multiply(distances, -gamma, out=distances), out=distances)
+    return kernel
+
+
+def gram_of(Z: Floats, gamma: float) -> Floats:
+    """`rbf` of standardised training samples with themselves, by one matrix product."""
+    squares, ones = (Z * Z).sum(0), np.ones(Z.shape[1])
+    gram = np.vstack([2 * Z, -squares, -ones]).T @ (gamma * np.vstack([Z, ones, squares]))
+    return np.exp(np.minimum(gram, 0, out=gram), out=gram)
 
 
 def targets(outcome: Outcome) -> Floats:
@@ -109,29 +122,42 @@ def ridge_penalty(outcome: Outcome, cost: float) -> float:
     return 1 / cost if outcome.n_classes else _LEAST_SQUARES
 
 
-def lssvm_inverse(gram: Floats, weights: Floats, cost: float) -> tuple[Floats, Floats]:
-    """The maps from targets to an LS-SVM's dual weights (..., n, n) and to its bias (..., n)."""
-    inverse = np.linalg.inv(gram + np.diag(1 / (cost * weights)))
-    sums = inverse.sum(-1)
-    to_bias = sums / sums.sum(-1, keepdims=True)
-    return inverse - sums[..., None] * to_bias[..., None, :], to_bias
-
-
 def lssvm_held_out(
     gram: Floats, outcome: Outcome, cost: float, rows: Ints, is_real: Bools
 ) -> Predictions:
     """For each split's held-out rows (n_splits, n_rows), without refitting: with H the map to
     dual weights, their residuals solve H[out, out] r = (H y)[out]."""
-    H, y = lssvm_inverse(gram, outcome.sample_weights, cost)[0], targets(outcome).T
-    blocks = np.where(
-        is_real[:, None] & is_real[..., None],
-        H[rows[..., None], rows[:, None]],
-        np.eye(rows.shape[1]),
-    )
-    outputs = (y[rows] - np.linalg.solve(blocks, (H @ y)[rows])).mT
+    from scipy.linalg import lapack
+
+    factor, y = _lssvm_factor(gram, outcome, cost), targets(outcome).T
+    dual_weights, _, sums = _lssvm_solution(factor, outcome)
+    triangle = lapack.dpotri(factor, overwrite_c=True)[0]  # The upper half of the inverse.
+    one, other = rows[..., None], rows[:, None]
+    H = triangle[np.minimum(one, other), np.maximum(one, other)]
+    H -= sums[one] * sums[other] / sums.sum()
+    blocks = np.where(is_real[:, None] & is_real[..., None], H, np.eye(rows.shape[1]))
+    outputs = (y[rows] - np.linalg.solve(blocks, dual_weights.T[rows])).mT
     return Predictions(
         outputs.argmax(1).astype(float) if outcome.n_classes else outputs[:, 0], outputs
     )
+
+
+def _lssvm_factor(gram: Floats, outcome: Outcome, cost: float) -> Floats:
+    from scipy.linalg import cho_factor  # Slow to import, and `predict` does without.
+
+    system = gram.copy().T  # Symmetric, and now in LAPACK's order.
+    system[np.diag_indices(len(gram))] += 1 / (cost * outcome.sample_weights)
+    return cho_factor(system, overwrite_a=True, check_finite=False)[0]
+
+
+def _lssvm_solution(factor: Floats, outcome: Outcome) -> tuple[Floats, Floats, Floats]:
+    """The dual weights (n_outputs, n_samples), the biases, and the inverse's row sums."""
+    from scipy.linalg import cho_solve
+
+    sides = np.vstack([np.ones(len(factor)), targets(outcome)])
+    sums, *solved = cho_solve((factor, False), sides.T, check_finite=False).T
+    biases = np.sum(solved, axis=1) / sums.sum()
+    return solved - np.outer(biases, sums), biases, sums
 
 
 def _ridge(Z: Floats, outcome: Outcome, cost: float) -> tuple[Floats, Floats]:
@@ -143,8 +169,7 @@ def _ridge(Z: Floats, outcome: Outcome, cost: float) -> tuple[Floats, Floats]:
 
 
 def _lssvm(gram: Floats, outcome: Outcome, cost: float) -> tuple[Floats, Floats]:
-    to_weights, to_bias = lssvm_inverse(gram, outcome.sample_weights, cost)
-    return targets(outcome) @ to_weights, targets(outcome) @ to_bias
+    return _lssvm_solution(_lssvm_factor(gram, outcome, cost), outcome)[:2]
 
 
 def _svm(gram: Floats, outcome: Outcome, cost: float) -> tuple[Floats, Floats]:

@@ -11,7 +11,7 @@ from sigfold.methods.problems import Problems
 from sigfold.methods.standardise import training_basis
 
 _GENES_AT_ONCE = 512
-_VALUES_AT_ONCE = 1 << 21
+_VALUES_AT_ONCE, _FEWEST_PROBLEMS = 1 << 21, 32
 # Matrix products round differently with the batch's shape; equal genes must still tie.
 _DIGITS = 9
 _NO_VARIANCE = 1e-10
@@ -42,19 +42,14 @@ class Ranking:
         self, vectors: Floats, problems: Problems, n_top: int, forced: Sequence[int] = ()
     ) -> tuple[Ints, Floats]:
         """The genes with the greatest `alignment`, and that. Ties go to the first gene."""
-        n_genes = len(self._values)
-        n_top, step = min(n_top, n_genes), max(_VALUES_AT_ONCE // n_genes, 1)
-        tops, merits = [], []
+        step, found = max(_VALUES_AT_ONCE // len(self._values), _FEWEST_PROBLEMS), []
         for first in range(0, len(problems), step):
             part = slice(first, first + step)
             merit = self._alignment(vectors[part], problems.train[part])
-            if problems.allowed is not None:
-                merit[~problems.allowed[part]] = -1
-            merit[:, forced] = np.where(merit[:, forced] < 0, -1, 1e6)
-            tops.append(top := _highest(merit, n_top))
-            merits.append(np.take_along_axis(merit, top, axis=1))
-        top, merit = np.concatenate(tops), np.concatenate(merits)
-        return np.where(merit < 0, -1, top), merit
+            allowed = None if problems.allowed is None else problems.allowed[part]
+            found.append(best_of(merit, n_top, allowed, forced))
+        tops, merits = zip(*found, strict=True)
+        return np.concatenate(tops), np.concatenate(merits)
 
     def _alignment(self, vectors: Floats, train: Bools) -> Floats:
         """The sum of squared products of each gene, as a centred unit vector on the training rows,
@@ -93,6 +88,21 @@ class Ranking:
         some = np.sort(self._values[:, :: max(self._values.shape[1] // 7, 1)], axis=1)
         middle = (~np.isnan(some)).sum(1, keepdims=True) // 2
         return np.nan_to_num(np.take_along_axis(some, middle, axis=1)[:, 0])
+
+
+def best_of(
+    merit: Floats, n_top: int, allowed: Bools | None, forced: Sequence[int]
+) -> tuple[Ints, Floats]:
+    """Each problem's best genes, forced ones first, and their merits. Ties go to the first gene.
+
+    merit : (n_problems, n_genes), overwritten. A gene of negative merit gives -1 in its place.
+    """
+    if allowed is not None:
+        merit[~allowed] = -1
+    merit[:, forced] = np.where(merit[:, forced] < 0, -1, 1e6)
+    top = _highest(merit, min(n_top, merit.shape[1]))
+    merit = np.take_along_axis(merit, top, axis=1)
+    return np.where(merit < 0, -1, top), merit
 
 
 def _highest(merit: Floats, n_top: int) -> Ints:

@@ -17,14 +17,17 @@ from sigfold.validation.outcome import Predictions
 class Model(NamedTuple):
     panel: list[int]
     predictor: Predictor
-    apparent: float
+    apparent: Callable[[], float]  # Most permutations never ask for it.
     inputs: list[int] | None = None  # The columns that the predictor reads, if not the panel.
 
 
 def resubstituted(problem: Problem, panel: list[int], predictor: Predictor) -> Model:
     """For methods whose own figure is their error on the training samples."""
-    predictions = predictor.predict(problem.values(panel).T)
-    return Model(panel, predictor, float(is_wrong(problem.outcome, predictions).mean()))
+
+    def error() -> float:
+        return float(is_wrong(problem.outcome, predictor.predict(problem.values(panel).T)).mean())
+
+    return Model(panel, predictor, error)
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,7 @@ class FitList:
         )
 
     def apparent(self, size: int | None = None) -> Floats:
-        return np.array([model.apparent for model in self._within(size)])
+        return np.array([model.apparent() for model in self._within(size)])
 
     def _within(self, size: int | None) -> list[Model]:
         if size not in self._models:

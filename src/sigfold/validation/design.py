@@ -41,7 +41,8 @@ class Design:
         )
 
     def take(self, samples: Ints) -> "Design":
-        subjects = np.unique(self.subjects[samples], return_inverse=True)[1]
+        own = self.subjects[samples]
+        subjects = np.cumsum(np.bincount(own) > 0)[own] - 1
         return Design(subjects, self.balance[samples], self.blocks[samples], self.varies_within)
 
     @cached_property

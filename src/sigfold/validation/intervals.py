@@ -14,7 +14,7 @@ from sigfold.arrays import Floats, Ints
 from sigfold.validation.metrics import METRICS, Parts, pool
 from sigfold.validation.outcome import Outcome
 
-_Z = 1.959963984540054
+Z_95 = 1.959963984540054
 _GRID = np.linspace(0, 1, 10_001)
 
 
@@ -81,9 +81,9 @@ def score_interval(
 
 
 def wilson(rate: float, n: float) -> tuple[float, float]:
-    centre = rate + _Z**2 / (2 * n)
-    margin = _Z * np.sqrt(rate * (1 - rate) / n + (_Z / (2 * n)) ** 2)
-    low, high = np.clip(np.array([centre - margin, centre + margin]) / (1 + _Z**2 / n), 0, 1)
+    centre = rate + Z_95**2 / (2 * n)
+    margin = Z_95 * np.sqrt(rate * (1 - rate) / n + (Z_95 / (2 * n)) ** 2)
+    low, high = np.clip(np.array([centre - margin, centre + margin]) / (1 + Z_95**2 / n), 0, 1)
     return min(float(low), rate), max(float(high), rate)
 
 
@@ -95,5 +95,5 @@ def _hanley_mcneil(auc: Floats, n_cases: Floats, n: float) -> Floats:
 
 
 def _invert(estimate: float, variance: Callable[[Floats], Floats]) -> tuple[float, float]:
-    plausible = _GRID[(_GRID - estimate) ** 2 <= _Z**2 * variance(_GRID)]
+    plausible = _GRID[(_GRID - estimate) ** 2 <= Z_95**2 * variance(_GRID)]
     return float(plausible.min(initial=estimate)), float(plausible.max(initial=estimate))

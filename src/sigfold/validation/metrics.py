@@ -44,6 +44,12 @@ class HeldOut:
         rarity = (truth.indicators() / np.maximum(sizes, 1)).sum(1)
         return cls(rows, weights, truth, rarity, training_mean)
 
+    @classmethod
+    def of_all(cls, outcome: Outcome) -> "HeldOut":
+        """One cohort as a single fold."""
+        everyone = np.arange(outcome.values.size)[None]
+        return cls.of(outcome.take(everyone), everyone >= 0, everyone >= 0)
+
     def take(self, folds: Ints) -> "HeldOut":
         truth = self.truth.of_problem(folds, slice(None))
         return HeldOut(
@@ -133,14 +139,14 @@ def _concordance(held_out: HeldOut, predictions: Predictions) -> Parts:
     time, event, weights = held_out.truth.values, held_out.truth.event, held_out.weights
     assert event is not None
     risk = predictions.scores[:, 0]
-    outlives = (time[:, None] > time[..., None]) | (
-        (time[:, None] == time[..., None]) & (event[:, None] == 0)
-    )
-    pairs = outlives * (weights * event)[..., None] * weights[:, None]
-    # Halves of whole numbers, so these sums are exact whatever the padding.
-    return (pairs * (1 + np.sign(risk[..., None] - risk[:, None])) / 2).sum((1, 2)), pairs.sum(
-        (1, 2)
-    )
+    later = time[:, None] > time[..., None]
+    outlives = later | ((time[:, None] == time[..., None]) & (event[:, None] == 0))
+
+    def weight_of(pairs: Bools) -> Floats:  # Of whole numbers, so exact whatever the padding.
+        return ((weights * event)[:, None] @ pairs @ weights[..., None])[:, 0, 0]
+
+    agrees, ties = risk[..., None] > risk[:, None], risk[..., None] == risk[:, None]
+    return weight_of(outlives & agrees) + weight_of(outlives & ties) / 2, weight_of(outlives)
 
 
 def _r2(held_out: HeldOut, predictions: Predictions) -> Parts:

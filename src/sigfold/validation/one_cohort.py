@@ -2,17 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from statistics import NormalDist
 
 import numpy as np
 
 from sigfold.arrays import Floats, Ints
-from sigfold.validation.intervals import Interval, score_interval
+from sigfold.validation.intervals import Z_95, Interval, score_interval
 from sigfold.validation.metrics import METRICS, HeldOut, ratio
 from sigfold.validation.outcome import Predictions
 from sigfold.validation.significance import PermutationTest, at_least_as_good, p_value
 
-_Z = NormalDist().inv_cdf(0.975)
 _TAILS = (0.025, 0.975)
 _RESAMPLES, _PERMUTATIONS = 2000, 9999
 _PAIRS_AT_ONCE = 1 << 22
@@ -39,7 +37,7 @@ def interval(
         and (held_out.weights[0, counted] == 1).all()
     ):
         if metric == "auc":
-            margin = _Z * np.sqrt(
+            margin = Z_95 * np.sqrt(
                 delong_variance(predictions.scores[0][:, counted], truth.indicators())
             )
             if margin > 0:  # Perfect separation gives none, and so falls through.

@@ -1,7 +1,7 @@
 """What is to be predicted, and what a model says about it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Literal, Self
 
@@ -14,6 +14,7 @@ Kind = Literal["two classes", "several classes", "a number", "a censored time", 
 
 UNKNOWN_BAND = -1
 _NUMBER_STRATA = 4
+_SIGNS = np.array([[-1.0], [1.0]])
 
 
 @dataclass(frozen=True)
@@ -105,8 +106,7 @@ class Outcome:
         return quarters if self.event is None else quarters + _NUMBER_STRATA * (self.event > 0)
 
     def _arrays(self) -> dict[str, Any]:
-        named = ((field.name, getattr(self, field.name)) for field in fields(self))
-        return {name: array for name, array in named if isinstance(array, np.ndarray)}
+        return {name: each for name, each in vars(self).items() if isinstance(each, np.ndarray)}
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ class Predictions:
     @classmethod
     def of_two(cls, score: Floats, is_positive: Bools) -> "Predictions":
         """For two classes, from the positive one's score."""
-        return cls(is_positive.astype(float), np.stack([-score, score], axis=-2).astype(float))
+        return cls(is_positive.astype(float), score[..., None, :] * _SIGNS)
 
     def take(self, problems: int | Ints) -> "Predictions":
         return Predictions(

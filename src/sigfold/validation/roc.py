@@ -24,6 +24,11 @@ def roc_curve(scores: Floats, is_case: Bools) -> RocCurve:
     )
 
 
-def cutoff_at(controls: Floats, fpr: float) -> float:
-    """The lowest value that at most this share of the controls lie strictly above."""
-    return float(np.sort(controls)[::-1][min(int(fpr * controls.size + 1e-9), controls.size - 1)])
+def cutoff_at(controls: Floats, fpr: float) -> Floats:
+    """The lowest value that at most this share of the controls (..., n) lie strictly above.
+
+    Gaps don't count.
+    """
+    n = np.count_nonzero(controls == controls, axis=-1, keepdims=True)
+    place = np.maximum(n - 1 - (fpr * n + 1e-9).astype(int), 0)
+    return np.take_along_axis(np.sort(controls), place, axis=-1)[..., 0]

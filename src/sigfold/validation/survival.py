@@ -6,9 +6,8 @@ import numpy as np
 
 from sigfold.arrays import Floats, Ints
 from sigfold.validation.censoring import Curve, kaplan_meier
+from sigfold.validation.intervals import Z_95
 from sigfold.validation.metrics import ratio
-
-_Z = 1.959963984540054
 
 
 class LogRank(NamedTuple):
@@ -40,7 +39,7 @@ def confidence_band(curve: Curve) -> tuple[Floats, Floats]:
     """Greenwood's 95% limits on the log-log scale; NaN where survival is 0 or 1."""
     variance = np.cumsum(ratio(curve.events, 1.0 * curve.at_risk * (curve.at_risk - curve.events)))
     inside = np.where((curve.survival > 0) & (curve.survival < 1), curve.survival, np.nan)
-    margin = np.exp(_Z * np.sqrt(variance) / -np.log(inside))
+    margin = np.exp(Z_95 * np.sqrt(variance) / -np.log(inside))
     return inside**margin, inside ** (1 / margin)
 
 

@@ -29,8 +29,7 @@ class Evaluated:
 
 def evaluate(cohort: Unblinded, prevalence: float | None) -> Evaluated:
     outcome, classes, seal = cohort.outcome, cohort.predicted.classes, cohort.seal
-    everyone = np.ones((1, len(cohort.rows)), bool)
-    held_out = HeldOut.of(outcome.take(everyone.nonzero()[1][None]), everyone, everyone)
+    held_out = HeldOut.of_all(outcome)
     if seal is not None:
         held_out = replace(held_out, training_mean=np.array([seal.training.mean]))
     predictions, names = Predictions.stack([cohort.predictions]), metrics_for(outcome)

@@ -87,7 +87,7 @@ class Forward(Scanning[ForwardSettings]):
                 if smaller
                 else (winner, record.final_errors[record.winner])
             )
-            return Model(panel, machine(tuple(panel)), error)
+            return Model(panel, machine(tuple(panel)), lambda: error)
 
         @cache
         def machine(panel: tuple[int, ...]) -> Machine:

@@ -129,7 +129,7 @@ class TwoStage(Scanning[TwoStageSettings]):
                 f"Stage 2: {note}" for note in time.notes
             ]
             notes.append(
-                f"Stage 2: The search's own error is {final.apparent:.2f}, which is optimistic."
+                f"Stage 2: The search's own error is {final.apparent():.2f}, which is optimistic."
             )
             return Details(
                 band.tables | {f"stage2_{name}": table for name, table in time.tables.items()},

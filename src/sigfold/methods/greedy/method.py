@@ -77,8 +77,11 @@ class Greedy(Method[GreedySettings]):
         n_removed = sum(
             each.shape[-2] for each in (problems.nuisance, problems.covariates) if each is not None
         )
-        screening = 2.2e-11 * n_genes * (n_samples + 30) * (n_targets + n_removed / size)
-        return size * (screening + 2.5e-9 * n_samples * (size + 15))
+        n_products = 2 + n_removed + size * (n_targets + (size * n_targets > 30))
+        evaluating = 3.5e-8 * size * n_samples * n_targets
+        if problems.outcome.event is not None:  # Cox's model, and the pairs of concordance.
+            evaluating += 1e-7 * size * n_samples + 2e-10 * n_samples**2
+        return 2e-5 + 6e-12 * n_products * n_genes * (n_samples + 30) + evaluating
 
 
 @dataclass(frozen=True)

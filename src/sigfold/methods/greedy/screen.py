@@ -27,7 +27,8 @@ def make_screen(values: Floats) -> tuple[Screen, bool]:
     shape = round_up(n_genes, TILE) // TILE, round_up(n_samples, 2) // 2, 2 * TILE
     room = Screen(aligned_zeros(shape, np.int16), np.empty(n_genes, int), rounding_for(n_samples))
     x = aligned_zeros((round_up(n_samples, ROW_MULTIPLE),))
-    n_varying, has_gaps = fill_screen(values, np.ones(n_samples), x, room)
+    shorts = aligned_zeros(x.shape, np.int16)
+    n_varying, has_gaps = fill_screen(values, np.ones(n_samples), x, shorts, room)
     n_tiles = round_up(n_varying, TILE) // TILE
     return Screen(room.tiles[:n_tiles], room.genes[:n_varying], room.rounding), has_gaps
 

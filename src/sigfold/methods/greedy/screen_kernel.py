@@ -40,9 +40,12 @@ def rounding_for(n_samples: int) -> np.float32:
 
 
 @kernel
-def fill_screen(values: Floats, everyone: Floats, x: Floats, screen: Screen) -> tuple[int, bool]:
+def fill_screen(
+    values: Floats, everyone: Floats, x: Floats, shorts: Shorts, screen: Screen
+) -> tuple[int, bool]:
     """Fill a screen with room for all genes. Returns how many vary, and whether any has gaps."""
     n_varying = n_gaps = 0
+    pairs, tiles = shorts.view(np.int32), screen.tiles.view(np.int32)
     for gene in range(values.shape[0]):
         centre(values[gene], everyone, x)
         squares = dot(x, x)
@@ -50,13 +53,12 @@ def fill_screen(values: Floats, everyone: Floats, x: Floats, screen: Screen) -> 
             continue
         factor = UNIT / np.sqrt(squares)
         for i in range(values.shape[1]):
-            is_gap = np.isnan(values[gene, i])
-            x[i] = 0.0 if is_gap else np.copysign(max(np.rint(abs(x[i]) * factor), 1.0), x[i])
+            is_gap, steps = np.isnan(values[gene, i]), np.rint(x[i] * factor)
+            shorts[i] = np.int32(0.0 if is_gap else np.copysign(1.0, x[i]) if steps == 0 else steps)
             n_gaps += is_gap
-        tile, place = screen.tiles[n_varying // TILE], n_varying % TILE
+        tile, place = tiles[n_varying // TILE], np.uint64(n_varying % TILE)
         for pair in range(tile.shape[0]):
-            tile[pair, 2 * place] = x[2 * pair]
-            tile[pair, 2 * place + 1] = x[2 * pair + 1]
+            tile[pair, place] = pairs[pair]
         screen.genes[n_varying] = gene
         n_varying += 1
     return n_varying, n_gaps > 0

@@ -51,7 +51,7 @@ class RiskSets:
 
         The number of Newton steps is fixed, so that no problem's digits depend on the others.
         """
-        Z = np.take_along_axis(Z, self.order[:, None], axis=2)
+        Z = _taken(Z, self.order)
         beta, ridge = np.zeros(Z.shape[:2]), penalty[:, None, None] * np.eye(Z.shape[1])
         shares = self._efron_shares() if efron and self.has_ties else None
         for _ in range(steps):
@@ -100,4 +100,12 @@ class RiskSets:
     def _at(self, values: Floats, places: Ints) -> Floats:
         if not self.has_ties:
             return values
-        return np.take_along_axis(values, places if values.ndim == 2 else places[:, None], axis=-1)
+        return _taken(values, places)
+
+
+def _taken(values: Floats, places: Ints) -> Floats:
+    """Each problem's own places along the last axis; several times as fast as `take_along_axis`."""
+    taken = np.empty(values.shape)
+    for own, at, out in zip(values, places, taken, strict=True):
+        own.take(at, axis=-1, out=out, mode="clip")
+    return taken

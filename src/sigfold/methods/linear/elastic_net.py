@@ -73,7 +73,8 @@ class ElasticNet(Method[ElasticNetSettings]):
 
     def seconds_per_fit(self, problems: Problems) -> float:
         n_samples, n_genes = self.X.shape
-        return 4e-4 + 2.5e-10 * n_genes * (n_samples + 60) * max(problems.outcome.n_classes, 2)
+        products = 1e-10 * n_genes * (n_samples + 60) * max(problems.outcome.n_classes, 2)
+        return 2e-4 + products + 6e-8 * n_samples * self.panel_size + 1e-6 * self.panel_size**2
 
     def _solve(
         self, problems: Problems, genes: Ints, targets: Floats, strongest: Floats, size: int

@@ -8,7 +8,7 @@ import numpy as np
 from sigfold.arrays import Floats, Ints
 from sigfold.methods.base import Details
 from sigfold.methods.linear.models import LinearModels, LinearPredictor
-from sigfold.methods.preprocessing.nuisance import without_nuisance
+from sigfold.methods.preprocessing.nuisance import Nuisance
 from sigfold.methods.problems import Problems
 from sigfold.validation.metrics import METRICS, HeldOut, apparent_metric, ratio
 from sigfold.validation.outcome import Predictions
@@ -66,7 +66,7 @@ class LinearFits:
         values[self.panels < 0] = 0.0
         if nuisance is None:
             return values
-        return without_nuisance(values, nuisance, self.problems.train)
+        return Nuisance.of(nuisance, self.problems.train).removed_from(values)
 
 
 def training_figure(problems: Problems, models: LinearModels, inputs: Floats) -> Floats:

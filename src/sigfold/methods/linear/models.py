@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from sigfold.arrays import Floats
-from sigfold.methods.base import Predictor
+from sigfold.methods.base import Deviations, Predictor
 from sigfold.methods.linear.cox import RiskSets
 from sigfold.methods.linear.solvers import shrinkage_lda, tuned_ridge
 from sigfold.methods.problems import Problems
@@ -82,10 +82,7 @@ class LinearModels:
     def lock(self, problem: int, inputs: list[int]) -> "LinearPredictor":
         return LinearPredictor(
             mean=self.mean[problem, inputs].tolist(),
-            deviation=[
-                None if value == np.inf else value
-                for value in self.deviation[problem, inputs].tolist()
-            ],
+            deviation=self.deviation[problem, inputs].tolist(),
             weights=self.weights[problem][:, inputs].tolist(),
             intercepts=self.intercepts[problem].tolist(),
             median=None if self.median is None else self.median[problem].item(),
@@ -96,17 +93,16 @@ class LinearPredictor(Predictor):
     """One of `LinearModels`. For classes, its scores are log odds."""
 
     mean: list[float]
-    deviation: list[float | None]  # None for an input that did not vary.
+    deviation: Deviations
     weights: list[list[float]]
     intercepts: list[float]
     median: float | None = None
 
     def predict(self, panel_values: Floats) -> Predictions:
-        deviation = np.array([value or np.inf for value in self.deviation])
         median = None if self.median is None else np.array([self.median])
         models = LinearModels(
             np.array(self.mean),
-            deviation,
+            np.array(self.deviation),
             np.array(self.weights),
             np.array(self.intercepts),
             median,

@@ -41,9 +41,11 @@ class TopScoringPairs(PairMethod[PairSettings]):
         shifts = _means(values[n_controls:]) - _means(values[:n_controls])
         pairs = pairs[np.lexsort((shifts[pairs[:, 1]] - shifts[pairs[:, 0]], -scores))]
         chosen: list[Ints] = []
+        is_free = np.ones(genes.size, bool)
         while len(pairs) and 2 * len(chosen) < self.panel_size:
             chosen.append(genes[pairs[0]])
-            pairs = pairs[~np.isin(pairs, pairs[0]).any(1)]
+            is_free[pairs[0]] = False
+            pairs = pairs.compress(is_free[pairs[:, 0]] & is_free[pairs[:, 1]], axis=0)
 
         def model(size: int | None) -> Model:
             most = min(max((size or self.panel_size) // 2, 1), len(chosen))

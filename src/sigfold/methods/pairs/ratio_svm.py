@@ -7,7 +7,7 @@ import numpy as np
 
 from sigfold.arrays import Floats, Ints
 from sigfold.methods.base import AnyPredictor, Details, Predictor
-from sigfold.methods.machines import Machine, lssvm_held_out, rbf, targets
+from sigfold.methods.machines import Machine, gram_of, lssvm_held_out, targets
 from sigfold.methods.pairs.ratioscore import RatioscoreSettings, choose_ratios, describe_ratios
 from sigfold.methods.pairs.scan import PairMethod, as_panel, differences
 from sigfold.methods.problems import Problem
@@ -50,7 +50,7 @@ def _tuned(problem: Problem, pairs: Ints) -> Model:
     Z = standardise(values, *training_moments(values, np.ones(problem.rows.size, bool)))
     rows, is_real = padded_rows(problem.held_out(StratifiedFolds(5, 1), 1))
     truth = outcome.take(rows)
-    grams = {width / max(len(Z), 1): rbf(Z, Z, width / max(len(Z), 1)) for width in _WIDTHS}
+    grams = {width / max(len(Z), 1): gram_of(Z, width / max(len(Z), 1)) for width in _WIDTHS}
     tried = {
         (gamma, cost): lssvm_held_out(grams[gamma], outcome, cost, rows, is_real)
         for gamma, cost in product(grams, _COSTS)
@@ -61,4 +61,4 @@ def _tuned(problem: Problem, pairs: Ints) -> Model:
     )
     machine = Machine.fit("lssvm", values, outcome, cost, gamma)
     error = float(is_wrong(truth, tried[gamma, cost])[is_real].mean())
-    return Model(panel, RatioMachine(ratios=ratios, machine=machine), error)
+    return Model(panel, RatioMachine(ratios=ratios, machine=machine), lambda: error)

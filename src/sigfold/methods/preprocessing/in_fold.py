@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sigfold.arrays import Bools, Floats, Genes, Ints, in_blocks
 from sigfold.methods.base import PlainData
 from sigfold.methods.preprocessing.combat import BatchEffects
-from sigfold.methods.preprocessing.nuisance import NuisanceEffects, without_nuisance
+from sigfold.methods.preprocessing.nuisance import Nuisance, remove_effects
 from sigfold.methods.quantiles import normalise_to, reference_distribution
 
 _SAMPLES_AT_ONCE = 32
@@ -30,7 +30,7 @@ class FrozenSteps(PlainData):
         if self.combat and genes:
             values = BatchEffects(*map(np.array, self.combat)).remove(values, batches)
         if self.nuisance and genes:
-            values = NuisanceEffects(*map(np.array, self.nuisance)).remove(values, variables)
+            values = remove_effects(values, variables, *map(np.array, self.nuisance))
         return values.T
 
 
@@ -46,7 +46,8 @@ class FoldSteps:
 
     def fit(self, train: Bools) -> "FittedSteps":
         reference = train @ self._sorted / train.sum() if self.quantile else None
-        fitted = FittedSteps(self, train, reference)
+        nuisance = None if self.variables is None else Nuisance.of(self.variables, train)
+        fitted = FittedSteps(self, train, reference, nuisance)
         if self.batches is None:
             return fitted
         combat = BatchEffects.fit(fitted.normalised, self.n_candidates, self.batches, train)
@@ -79,40 +80,41 @@ class FittedSteps:
     steps: FoldSteps
     train: Bools
     reference: Floats | None
+    nuisance: Nuisance | None
     combat: BatchEffects | None = None
 
     def values(self, genes: Genes) -> Floats:
         """(n_genes, n_samples), for every sample."""
-        values, variables = self._without_batches(genes), self.steps.variables
-        return values if variables is None else without_nuisance(values, variables, self.train)
+        values = self._without_batches(genes)
+        return self.nuisance.removed_from(values) if self.nuisance else values
 
     def matrix(self) -> Floats:
         """(n_samples, n_candidates)"""
-        if self.combat is None and self.steps.variables is None:  # Has no temporary arrays.
+        if not self.combat and not self.nuisance:  # Has no temporary arrays.
             return self.normalised(slice(self.steps.n_candidates)).T
         return in_blocks(self.values, self.steps.n_candidates, self.train.size).T
 
     def freeze(self, genes: list[int]) -> FrozenSteps:
-        combat, variables = self.combat and self.combat.take(genes), self.steps.variables
-        nuisance = None
-        if variables is not None:
-            nuisance = NuisanceEffects.fit(self._without_batches(genes), variables, self.train)
+        combat, nuisance = self.combat and self.combat.take(genes), self.nuisance
+        values = self._without_batches(genes)
         return FrozenSteps(
             reference=None if self.reference is None else self.reference.tolist(),
             combat=combat and (combat.shifts.tolist(), combat.stretches.tolist()),
-            nuisance=nuisance and (nuisance.centres.tolist(), nuisance.effects.tolist()),
+            nuisance=nuisance and (nuisance.centres.tolist(), nuisance.effects(values).tolist()),
         )
 
     def normalised(self, genes: Genes) -> Floats:
         """A sample's ranks never change, so each fold only looks its reference up at them."""
         if self.reference is None:
             return self.steps.X.T[genes]
-        places = self.steps.places[genes]
-        if places.dtype.kind == "f":
-            return np.interp(places, np.arange(self.reference.size), self.reference)
-        from sigfold.methods.preprocessing.lookup_kernel import look_up  # Only fitting needs Numba.
+        from sigfold.methods.preprocessing import lookup_kernel  # Only fitting needs Numba.
 
-        look_up(self._with_halves, places, values := np.empty(places.shape))
+        places = self.steps.places[genes]
+        values = np.empty(places.shape)
+        if places.dtype.kind == "f":
+            lookup_kernel.interpolate(self.reference, places, values)
+        else:
+            lookup_kernel.look_up(self._with_halves, places, values)
         return values
 
     def _without_batches(self, genes: Genes) -> Floats:

@@ -1,35 +1,50 @@
-"""Removal of batches and other nuisance variables by a linear model, gene by gene."""
+"""Removal of batches and other nuisance variables by a linear model, gene by gene.
+
+A gene keeps its training mean. A variable that is missing, or a batch that training did not have,
+is taken as average. Gaps in the genes stay gaps.
+"""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from sigfold.arrays import Bools, Floats
-from sigfold.methods.standardise import standardise, training_basis, training_moments
+from sigfold.methods.standardise import training_basis, training_moments
 
 
-class NuisanceEffects(NamedTuple):
-    """A gene keeps its training mean. A variable that is missing, or a batch that training did
-    not have, is taken as average. Gaps in the genes stay gaps."""
+class Nuisance(NamedTuple):
+    """The variables as a training set sees them. Values are (..., n_genes, n_samples)."""
 
+    train: Floats  # (..., n_samples, 1)
     centres: Floats  # (..., n_variables)
-    effects: Floats  # (..., n_genes, n_variables)
+    offsets: Floats  # (..., n_variables, n_samples), from the centres
+    to_effects: Floats  # (..., n_samples, n_variables), 0 in held-out rows
 
     @classmethod
-    def fit(cls, values: Floats, variables: Floats, train: Bools) -> Self:
-        """values : (..., n_genes, n_samples); variables : (n_variables, n_samples)"""
+    def of(cls, variables: Floats, train: Bools) -> Self:
+        """variables : (n_variables, n_samples); train : (..., n_samples)"""
         centres, spreads = training_moments(variables, train)
         basis, to_basis = training_basis(variables, train)
-        mean, _ = training_moments(values, train)
-        centred = np.where(train[..., None, :], standardise(values, mean, np.ones_like(mean)), 0.0)
-        return cls(centres, centred @ basis.mT @ to_basis / spreads[..., None, :])
+        offsets = np.nan_to_num(variables - centres[..., None])
+        to_effects = basis.mT @ to_basis / spreads[..., None, :]
+        return cls(1.0 * train[..., None], centres, offsets, to_effects)
 
-    def remove(self, values: Floats, variables: Floats) -> Floats:
-        offsets, adjusted = np.nan_to_num(variables - self.centres[..., None]), values.copy()
-        for k in range(len(variables)):  # In turn, so that no sample's digits depend on others.
-            adjusted -= self.effects[..., k, None] * offsets[..., None, k, :]
-        return adjusted
+    def effects(self, values: Floats) -> Floats:
+        """(..., n_genes, n_variables)"""
+        is_known = values == values
+        if is_known.all():
+            mean = values @ self.train / self.train.sum(-2, keepdims=True)
+            return (values - mean) @ self.to_effects
+        known = np.where(is_known, values, 0.0)
+        known -= known @ self.train / np.maximum(is_known @ self.train, 1)
+        return (known * is_known) @ self.to_effects
+
+    def removed_from(self, values: Floats) -> Floats:
+        return values - self.effects(values) @ self.offsets
 
 
-def without_nuisance(values: Floats, variables: Floats, train: Bools) -> Floats:
-    return NuisanceEffects.fit(values, variables, train).remove(values, variables)
+def remove_effects(values: Floats, variables: Floats, centres: Floats, effects: Floats) -> Floats:
+    """For new samples: a variable at a time, so that no sample's digits depend on the others."""
+    for offsets, effect in zip(np.nan_to_num(variables - centres[:, None]), effects.T, strict=True):
+        values = values - np.outer(effect, offsets)
+    return values

@@ -1,18 +1,22 @@
 """`profile`: each gene votes when it is beyond its cut-off (Frampton et al. 2011)."""
 
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
 
-from sigfold.arrays import Bools, Floats, Ints
-from sigfold.methods.base import Details, GeneNumber, PlainData, Predictor, Table
-from sigfold.methods.problems import Problem
-from sigfold.methods.single import Fit, Model, OneAtATime
+from sigfold.arrays import Bools, Floats, Ints, gene_blocks, round_up
+from sigfold.methods.base import Details, GeneNumber, Method, PlainData, Predictor, Table
+from sigfold.methods.jit import aligned_zeros
+from sigfold.methods.problems import Problem, Problems
+from sigfold.methods.ranking import best_of
+from sigfold.methods.single import Fit, FitList, Model, resubstituted
 from sigfold.validation.metrics import weighted_auc
 from sigfold.validation.outcome import Predictions
 from sigfold.validation.roc import cutoff_at, roc_curve
+
+_PROBLEMS_AT_ONCE, _LANES = 128, 16
 
 
 class ProfileSettings(PlainData):
@@ -41,63 +45,74 @@ def votes(values: Floats, directions: Ints, cutoffs: Floats) -> Bools:
     return values * directions > cutoffs * directions
 
 
-class Profile(OneAtATime[ProfileSettings]):
+class Profile(Method[ProfileSettings]):
     settings_type = ProfileSettings
     outcomes = frozenset({"two classes"})
     uses_all_named_genes = True
+    bytes_per_value = 3
     kernels = "profile"
 
-    def fit_one(self, problem: Problem) -> Fit:
-        auc, above, below = self._rocs(problem)
-        directions = np.where((auc < 0.5) & (self.settings.direction == "learnt"), -1, 1)
-        auc, cutoffs = (
-            np.where(directions > 0, auc, 1 - auc),
-            np.where(directions > 0, above, below),
-        )
-        merit = auc + 2 * np.isin(problem.genes, self.forced) if self.forced else auc
-        best = np.argsort(-merit.round(12), kind="stable")[
-            : min(self.panel_size, np.count_nonzero(~np.isnan(auc)))
-        ]
-        is_case = problem.outcome.values > 0
+    def fit(self, problems: Problems) -> FitList:
+        parts = np.array_split(np.arange(len(problems)), -(-len(problems) // _PROBLEMS_AT_ONCE))
+        return FitList(self.X, [fit for part in parts for fit in self._fits(problems.take(part))])
 
-        def model(size: int | None) -> Model:
-            own = best[:size]
-            score = votes(problem.values(problem.genes[own]).T, directions[own], cutoffs[own]).sum(
-                1
-            )
-            cutoff = cutoff_at(score[~is_case], self.settings.fpr) if own.size else 0.0
-            predictor = ProfilePredictor.model_construct(
+    def _fits(self, problems: Problems) -> list[Fit]:
+        aucs, is_learnt = self._aucs(problems), self.settings.direction == "learnt"
+        merit = np.nan_to_num(np.maximum(aucs, 1 - aucs) if is_learnt else aucs, nan=-1)
+        panels, _ = best_of(merit, self.panel_size, problems.allowed, self.forced)
+        aucs = np.take_along_axis(aucs, panels, axis=1)
+        directions = np.where((aucs < 0.5) & is_learnt, -1, 1)
+        aucs, fpr = np.where(directions > 0, aucs, 1 - aucs), self.settings.fpr
+
+        is_control = (problems.train & (problems.outcome.values == 0))[:, None]
+        controls = np.where(is_control, self.X.T[panels] * directions[..., None], np.nan)
+        cutoffs = cutoff_at(controls, fpr)
+        is_vote = (controls > cutoffs[..., None]) & (panels >= 0)[..., None]
+        cutoffs *= directions
+
+        @cache
+        def score_cutoffs(size: int | None) -> Floats:
+            scores = np.where(is_control[:, 0], is_vote[:, :size].sum(1), np.nan)
+            return np.nan_to_num(cutoff_at(scores, fpr))
+
+        def model(k: int, problem: Problem, size: int | None) -> Model:
+            own = k, slice(np.count_nonzero(panels[k, :size] >= 0))
+            predictor = ProfilePredictor(
                 directions=directions[own].tolist(),
                 cutoffs=cutoffs[own].tolist(),
-                score_cutoff=cutoff,
+                score_cutoff=score_cutoffs(size)[k],
             )
-            return Model(
-                problem.genes[own].tolist(), predictor, float(((score > cutoff) != is_case).mean())
-            )
+            return resubstituted(problem, panels[own].tolist(), predictor)
 
-        return Fit(model, lambda size: _describe(problem, model(size), auc[best[:size]]))
+        def details(k: int, problem: Problem, size: int | None) -> Details:
+            return _describe(problem, model(k, problem, size), aucs[k])
 
-    def _rocs(self, problem: Problem) -> Floats:
-        from sigfold.methods.profile.roc_kernel import gene_rocs  # Only fitting needs Numba.
+        each = enumerate(problems.each(self.X))
+        return [Fit(partial(model, *one), partial(details, *one)) for one in each]
 
-        roles, out = np.zeros((2, len(self.X)), np.int64), np.empty((3, problem.genes.size))
-        roles[problem.outcome.values.astype(int), problem.rows] = 1
-        gene_rocs(
-            *self._sorted,
-            problem.genes,
-            roles[1],
-            roles[0],
-            self.settings.fpr,
-            np.zeros(len(self.X) + 1),
-            out,
-        )
-        return out
+    def _aucs(self, problems: Problems) -> Floats:
+        from sigfold.methods.profile.auc_kernel import N_TALLIES, gene_aucs  # Needs Numba.
+
+        (n_samples, n_genes), width = self.X.shape, round_up(len(problems), _LANES)
+        roles = aligned_zeros((2, n_samples + 1, width), np.int32)
+        roles[:, :-1, : len(problems)] = problems.outcome.indicators().transpose(1, 2, 0)
+        roles[:, :-1, : len(problems)] *= problems.train.T
+        roles[:, -1] = roles.sum(1)
+        aucs = np.empty((n_genes, width))
+        gene_aucs(*self._sorted, roles, aligned_zeros((N_TALLIES, width), np.int32), aucs)
+        return aucs.T[: len(problems)].copy()
 
     @cached_property
-    def _sorted(self) -> tuple[Floats, Any]:
-        """Sorted once for all folds; a fold just passes over its held-out samples."""
-        by_gene = np.ascontiguousarray(self.X.T)
-        return np.sort(by_gene, axis=1), np.argsort(by_gene, axis=1).astype(np.int32)
+    def _sorted(self) -> tuple[Any, Bools, Ints]:
+        """Once for all folds; a fold just passes over its held-out samples."""
+        by_gene = self.X.T
+        order, ties_next = np.empty(by_gene.shape, np.uint16), np.zeros(by_gene.shape, bool)
+        n_present = np.empty(len(by_gene), np.int64)
+        for genes in gene_blocks(*by_gene.shape):
+            order[genes], ascending = np.argsort(by_gene[genes]), np.sort(by_gene[genes])
+            ties_next[genes, :-1] = ascending[:, 1:] == ascending[:, :-1]
+            n_present[genes] = np.count_nonzero(~np.isnan(ascending), axis=1)
+        return order, ties_next, n_present
 
 
 def _describe(problem: Problem, model: Model, auc: Floats) -> Details:
@@ -107,7 +122,7 @@ def _describe(problem: Problem, model: Model, auc: Floats) -> Details:
     voted = votes(values, np.array(predictor.directions), np.array(predictor.cutoffs))
     genes: Table = {
         "gene": list(map(GeneNumber, panel)),
-        "auc": auc.tolist(),
+        "auc": auc[: len(panel)].tolist(),
         "direction": ["up" if direction > 0 else "down" for direction in predictor.directions],
         "cutoff": predictor.cutoffs,
         "tpr": voted[is_case].mean(0).tolist(),
@@ -116,7 +131,8 @@ def _describe(problem: Problem, model: Model, auc: Floats) -> Details:
     curves: Table = {"gene": [], "cutoff": [], "fpr": [], "tpr": []}
     for gene, direction, column in zip(genes["gene"], predictor.directions, values.T, strict=True):
         _extend(curves, gene, direction, column, is_case)
-    score, of_score = 1.0 * voted.sum(1), {name: [] for name in curves}  # type: ignore[var-annotated]
+    score = 1.0 * voted.sum(1)
+    of_score: Table = {name: [] for name in curves}
     _extend(of_score, "profile score", 1, score, is_case)
     note = (
         f"A sample is positive with over {predictor.score_cutoff:g} of {len(panel)} votes. The "

@@ -46,20 +46,15 @@ class WithCutoff(Wrapper):
     def fit(self, problems: Problems) -> "CutFits":
         inner, test = problems.inner_folds(self.X, INNER_FOLDS)
         held_out = HeldOut.of(inner.outcome, inner.train, test)
-        scores = (
-            self.inner.fit(inner).predict(held_out.rows).scores[:, 1].reshape(len(problems), -1)
-        )
+        scores = self.inner.fit(inner).predict(held_out.rows).scores[:, 1]
         is_sensitivity, miss_rate = self._wanted.metric == "sensitivity", 1 - self._wanted.rate
-        counted = ((held_out.weights > 0) & (held_out.truth.values == is_sensitivity)).reshape(
-            scores.shape
-        )
-        cutoffs = [
-            np.nextafter(-cutoff_at(-own[mask], miss_rate), -np.inf)
-            if is_sensitivity
-            else cutoff_at(own[mask], miss_rate)
-            for own, mask in zip(scores, counted, strict=True)
-        ]
-        return CutFits(self.inner.fit(problems), np.array(cutoffs), self._wanted)
+        counted = (held_out.weights > 0) & (held_out.truth.values == is_sensitivity)
+        scores = np.where(counted, scores, np.nan).reshape(len(problems), -1)
+        if is_sensitivity:
+            cutoffs = np.nextafter(-cutoff_at(-scores, miss_rate), -np.inf)
+        else:
+            cutoffs = cutoff_at(scores, miss_rate)
+        return CutFits(self.inner.fit(problems), cutoffs, self._wanted)
 
 
 @dataclass(frozen=True)
