@@ -11,6 +11,8 @@ import tempfile
 from abc import ABC, abstractmethod
 from dataclasses import replace
 
+import dask
+from dask.utils import key_split
 from distributed import LocalCluster, Security
 
 from sigfold.errors import RunError
@@ -31,15 +33,16 @@ class OwnCluster(DaskBackend, ABC):
     def __init__(self, host: str, launches: int, advice: str) -> None:
         self._launches, self._advice, self._unanswered = launches, advice, 0
         security = Security.temporary()
-        self._cluster = LocalCluster(
-            n_workers=0,
-            host=host,
-            protocol="tls://",
-            security=security,
-            dashboard_address=f"{LOOPBACK}:0",
-            scheduler_kwargs={"dashboard": False},
-            silence_logs=logging.CRITICAL,
-        )
+        with dask.config.set({"distributed.admin.low-level-log-length": 0}):  # It holds our tasks.
+            self._cluster = LocalCluster(
+                n_workers=0,
+                host=host,
+                protocol="tls://",
+                security=security,
+                dashboard_address=f"{LOOPBACK}:0",
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=logging.CRITICAL,
+            )
         self._environment = worker_environment() | {
             "DASK_DISTRIBUTED__COMM__TLS__CA_FILE": security.tls_ca_file,
             "DASK_DISTRIBUTED__COMM__TLS__WORKER__CERT": security.tls_worker_cert,
@@ -49,6 +52,7 @@ class OwnCluster(DaskBackend, ABC):
         super().__init__(self._cluster.scheduler_address, security)
 
     def survey(self) -> Survey:
+        key_split.cache_clear()  # It would remember 100,000 of our keys, and none comes twice.
         survey = super().survey()
         if survey.slots:
             self._unanswered = 0

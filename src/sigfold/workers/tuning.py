@@ -6,5 +6,5 @@ import gc
 
 def collect_less_often() -> None:
     """Imports make a million objects with hardly any garbage among them."""
-    gc.set_threshold(100_000)
+    gc.set_threshold(20_000)
     atexit.register(gc.freeze)
