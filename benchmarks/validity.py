@@ -88,10 +88,8 @@ def simulate(design: str, strength: float, seed: int) -> SimulatedCohort:
 
 def true_values(findings: Findings, cohort: SimulatedCohort) -> dict[str, float]:
     samples, result = cohort.samples[N_SAMPLES:], sigfold.Result(findings, None)
-    calls, classes = (
-        result.predict(cohort.expression[N_SAMPLES:], samples),
-        list(result.findings["classes"]),
-    )
+    calls = result.predict(cohort.expression[N_SAMPLES:], samples)
+    classes = list(result.findings["classes"])
     score = calls["score"].to_numpy()
     if "event" in samples:
         outcome = Outcome(samples["time"].to_numpy(), 0, event=samples["event"].to_numpy(float))
@@ -104,15 +102,11 @@ def true_values(findings: Findings, cohort: SimulatedCohort) -> dict[str, float]
             else (outcome, Predictions(score, score[None]))
         )
     elif classes:
-        outcome, predictions = (
-            Outcome(samples["outcome"].to_numpy(float), 2),
-            Predictions.of_two(score, calls["prediction"].to_numpy() == "True"),
-        )
+        outcome = Outcome(samples["outcome"].to_numpy(float), 2)
+        predictions = Predictions.of_two(score, calls["prediction"].to_numpy() == "True")
     else:
-        outcome, predictions = (
-            Outcome(samples["outcome"].to_numpy(), 0),
-            Predictions(score, score[None]),
-        )
+        outcome = Outcome(samples["outcome"].to_numpy(), 0)
+        predictions = Predictions(score, score[None])
     held_out = HeldOut.of_all(outcome)
     metrics = {"auc", "error", "concordance", "r2"} & result.nested.keys()
     return {

@@ -63,11 +63,9 @@ def test_framptons_table_1(cli, tmp_path):
 
 
 def test_mammaprint_is_locked_then_applied_blind(cli, real_cohort, tmp_path):
-    (matrix, sheet), run, calls = (
-        real_cohort("mammaprint_test"),
-        tmp_path / "run",
-        tmp_path / "calls.csv",
-    )
+    matrix, sheet = real_cohort("mammaprint_test")
+    run = tmp_path / "run"
+    calls = tmp_path / "calls.csv"
     options = "--outcome", "prognosis", "--positive", "bad"
     cli(
         "run",

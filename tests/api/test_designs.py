@@ -89,14 +89,12 @@ def test_labels_move_between_whole_subjects():
 
 
 def test_pairs_find_what_differences_between_subjects_would_hide():
-    rng, samples = (
-        np.random.default_rng(0),
-        pd.DataFrame(
-            {
-                "outcome": ["case", "control"] * 20,
-                "id": [f"{k // 2}{'AB'[k % 2]}" for k in range(40)],
-            }
-        ),
+    rng = np.random.default_rng(0)
+    samples = pd.DataFrame(
+        {
+            "outcome": ["case", "control"] * 20,
+            "id": [f"{k // 2}{'AB'[k % 2]}" for k in range(40)],
+        }
     )
     cohort = plant(samples, np.tile([[2.5], [0]], (20, 3)), 500, 0, rng)
     cohort = replace(
@@ -218,10 +216,8 @@ def test_a_weak_panel_still_calls_the_rare_class_and_a_wanted_rate_is_met():
 def test_probabilities_are_calibrated_on_new_samples():
     cohort = simulate_cohort(2100, 2000, shift=0.9)
     result = run(replace(cohort, expression=cohort.expression[:100], samples=cohort.samples[:100]))
-    calls, is_case = (
-        result.predict(cohort.expression[100:]),
-        (cohort.samples["outcome"][100:] == "case").to_numpy(),
-    )
+    calls = result.predict(cohort.expression[100:])
+    is_case = (cohort.samples["outcome"][100:] == "case").to_numpy()
     confidence = np.maximum(calls["probability_case"], calls["probability_control"])
     accuracy = ((calls["probability_case"] > 0.5) == is_case).mean()
     assert confidence.mean() == pytest.approx(accuracy, abs=0.07)
@@ -355,10 +351,8 @@ def test_the_audit_names_a_confounder_an_outlier_and_what_the_batch_predicts():
     )
     noise.expression.loc["S0009"] += np.random.default_rng(0).normal(0, 2, 200)
     result = run(replace(noise, samples=samples))
-    audit, test = (
-        result.tables["audit"].set_index("column"),
-        chi2_contingency(pd.crosstab(samples["ward"], is_case), False),
-    )
+    audit = result.tables["audit"].set_index("column")
+    test = chi2_contingency(pd.crosstab(samples["ward"], is_case), False)
     assert audit.loc["ward", ["association", "p_value"]].tolist() == pytest.approx(
         [0.6, test.pvalue], rel=1e-5
     )
@@ -385,10 +379,8 @@ def test_forced_genes_survive_an_automatic_size_and_a_hold_out_counts_only_its_o
 
 
 def test_two_exports_of_one_experiment_are_not_a_blind_test(real_cohort, shared_data, tmp_path):
-    export, (matrix, sheet) = (
-        shared_data / "formats/qpcr/rqdeltact_data_Ct_long.txt",
-        real_cohort("aaa_qpcr"),
-    )
+    export = shared_data / "formats/qpcr/rqdeltact_data_Ct_long.txt"
+    matrix, sheet = real_cohort("aaa_qpcr")
     result = sigfold.run(
         export, outcome="Group", reference="GAPDH", calibrator="Control02", permutations=0
     )

@@ -63,10 +63,8 @@ def test_two_stages_give_a_band_and_in_the_first_band_a_time(relapses):
 
 def test_weights_restore_the_bands_that_early_censoring_distorts():
     rng = np.random.default_rng(0)
-    event_time, last_seen = (
-        rng.exponential(1100, 20_000).round(),
-        rng.uniform(0, 2000, 20_000).round(),
-    )
+    event_time = rng.exponential(1100, 20_000).round()
+    last_seen = rng.uniform(0, 2000, 20_000).round()
     bands = Outcome(
         np.minimum(event_time, last_seen), 0, event=1.0 * (event_time <= last_seen)
     ).in_bands([500, 1264])

@@ -68,10 +68,8 @@ def test_a_model_for_sex_moves_between_count_cohorts(real_cohort):
 
 
 def test_an_er_model_moves_to_another_platform_only_on_request(real_cohort, tmp_path):
-    result, (matrix, sheet) = (
-        run(*real_cohort("breast_vdx"), outcome="er"),
-        real_cohort("breast_nki"),
-    )
+    result = run(*real_cohort("breast_vdx"), outcome="er")
+    matrix, sheet = real_cohort("breast_nki")
     with pytest.raises(sigfold.InputError, match="--standardize"):
         result.predict(matrix)
     result.predict(matrix, standardize=True, out=tmp_path / "calls.csv")
@@ -173,10 +171,8 @@ def test_the_map_of_probes_travels_with_the_model(cohort, tmp_path):
 
 
 def test_reference_genes_apply_to_counts_and_to_a_standardised_cohort():
-    cohort, depth = (
-        simulate_cohort(160, 20, shift=2),
-        np.random.default_rng(0).normal(0, 1.5, (160, 1)),
-    )
+    cohort = simulate_cohort(160, 20, shift=2)
+    depth = np.random.default_rng(0).normal(0, 1.5, (160, 1))
     counts = (2 ** (cohort.expression.assign(REF=9) + depth)).round()
     result = run(counts[:80], cohort.samples[:80], scale="counts", reference="REF", panel_size=4)
     new = counts[80:][[*result.panel, "REF"]]

@@ -34,10 +34,8 @@ def fit(name, X, problems, size=6):
 def test_top_genes_are_those_of_the_f_test(n_classes):
     X, y, train = cohort(n_classes)
     X[::9, ::5], X[:, 600] = np.nan, X[:, 1]
-    fits, test = (
-        fit("top-genes", X + 1e6, problems_of(train, y, n_classes)),
-        f_classif if n_classes else f_regression,
-    )
+    fits = fit("top-genes", X + 1e6, problems_of(train, y, n_classes))
+    test = f_classif if n_classes else f_regression
     for k, rows in enumerate(train):
         f_values, _ = test(SimpleImputer().fit_transform(X[rows]), y[rows])
         assert fits.panel(k) == np.argsort(-f_values.round(6), kind="stable")[:6].tolist()

@@ -118,10 +118,8 @@ def test_locked_models_agree_with_their_twins_alone_or_in_a_batch(model, n_class
     Z, outcome = cohort(0, n_classes, n_samples=90)
     weights, new = 1 + np.arange(90) / 50, np.random.default_rng(1).normal(size=(40, 6))
     machine = Machine.fit(model, Z.T, replace(outcome, weights=weights))
-    fitted, predictions = (
-        twin(model, n_classes).fit(Z, outcome.values, sample_weight=weights),
-        machine.predict(new),
-    )
+    fitted = twin(model, n_classes).fit(Z, outcome.values, sample_weight=weights)
+    predictions = machine.predict(new)
     assert_array_equal(predictions.calls, fitted.predict(new))
     assert_array_equal(
         predictions.scores, np.hstack([machine.predict(row[None]).scores for row in new])
@@ -202,10 +200,8 @@ def test_a_filter_that_passes_nothing_gives_the_majority_class():
 @pytest.mark.parametrize("test", ["anova", "pearson", "spearman", "kendall"])
 def test_filters_match_r(shared_data, test):
     folder = shared_data / "oracles" / "tests"
-    values, samples = (
-        pd.read_csv(folder / "input.csv", index_col=0).to_numpy(),
-        pd.read_csv(folder / "samples.csv"),
-    )
+    values = pd.read_csv(folder / "input.csv", index_col=0).to_numpy()
+    samples = pd.read_csv(folder / "samples.csv")
     y = (
         samples["age"]
         if test != "anova"

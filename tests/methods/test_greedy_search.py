@@ -191,10 +191,8 @@ def loss_beside_covariates(Z, C, y, penalty):
     design, loss = np.column_stack([np.ones(len(Z)), C, Z]), 0.0
     prior = np.sqrt(penalty) * np.eye(design.shape[1])[1 + C.shape[1] :]
     for out in range(len(Z)):
-        A, b = (
-            np.vstack([np.delete(design, out, 0), prior]),
-            np.append(np.delete(y, out), np.zeros(len(prior))),
-        )
+        A = np.vstack([np.delete(design, out, 0), prior])
+        b = np.append(np.delete(y, out), np.zeros(len(prior)))
         loss += (y[out] - design[out] @ np.linalg.lstsq(A, b)[0]) ** 2
     return loss
 

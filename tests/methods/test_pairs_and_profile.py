@@ -145,10 +145,8 @@ def test_profile_equals_its_naive_twin(seed, share_missing, fpr, direction, size
     fits = Profile(X, ProfileSettings(fpr=fpr, direction=direction), size).fit(
         problems_of(train, y, 2)
     )
-    predictions, (panel, score, calls) = (
-        fits.predict(np.arange(65)[None]),
-        naive_profile(X, y, train, fpr, direction, size),
-    )
+    predictions = fits.predict(np.arange(65)[None])
+    panel, score, calls = naive_profile(X, y, train, fpr, direction, size)
     assert fits.panel(0) == panel
     assert predictions.scores[0, 1].tolist() == score.tolist()
     assert predictions.calls[0].tolist() == calls.tolist()

@@ -30,10 +30,8 @@ def test_linear_removal_matches_limma_but_for_each_genes_mean(oracle, cohort, co
     variables = pd.get_dummies(
         oracle(f"{cohort}_samples")[columns], columns=columns[:1]
     ).T.to_numpy(float)
-    own, theirs = (
-        adjusted(oracle(f"{cohort}_input"), variables=variables),
-        oracle(f"{cohort}_{expected}").T.to_numpy(),
-    )
+    own = adjusted(oracle(f"{cohort}_input"), variables=variables)
+    theirs = oracle(f"{cohort}_{expected}").T.to_numpy()
     assert_allclose(own - own.mean(0), theirs - theirs.mean(0), atol=1e-9)
 
 

@@ -132,10 +132,8 @@ def test_a_report_opens_offline_with_names_as_text(kind, browser, tmp_path):
         svg = out / "figures" / f"{name}.svg"
         assert not [each for each in ElementTree.parse(svg).iter() if each.tag.endswith("script")]
         page.goto(svg.as_uri())
-        frame, boxes = (
-            page.evaluate("document.documentElement.getBoundingClientRect().toJSON()"),
-            page.evaluate(TEXT_BOXES),
-        )
+        frame = page.evaluate("document.documentElement.getBoundingClientRect().toJSON()")
+        boxes = page.evaluate(TEXT_BOXES)
         assert boxes
         assert [
             b[0]

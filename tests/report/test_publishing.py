@@ -54,11 +54,9 @@ def test_a_failed_report_does_not_fail_a_queued_run(files, tmp_path, broken_plot
 
 
 def test_a_queued_run_is_not_done_until_it_has_its_report(files, tmp_path, monkeypatch):
-    run, states, real = (
-        sigfold.submit(*files, workspace=tmp_path / "w", name="a", **LIGHT),
-        [],
-        render.render,
-    )
+    run = sigfold.submit(*files, workspace=tmp_path / "w", name="a", **LIGHT)
+    states = []
+    real = render.render
 
     def watched(*arguments):
         states.append((sigfold.status(run)[0].state, sigfold.load(run).p_value))

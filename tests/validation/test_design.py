@@ -30,10 +30,8 @@ def test_permutations_and_splits_respect_subjects_and_blocks(sizes, varies_withi
 
 
 def test_pairs_swap_their_labels_evenly():
-    design, rng = (
-        Design(np.arange(20) // 2, np.zeros(20, int), np.zeros(20, int), True),
-        np.random.default_rng(0),
-    )
+    design = Design(np.arange(20) // 2, np.zeros(20, int), np.zeros(20, int), True)
+    rng = np.random.default_rng(0)
     labels = np.array([design.permute(rng) % 2 for _ in range(400)])
     assert (labels[:, ::2] != labels[:, 1::2]).all()
     assert (abs(labels.mean(0) - 0.5) < 0.1).all()

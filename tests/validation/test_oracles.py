@@ -60,10 +60,8 @@ def test_roc_curves_cutoffs_and_delong(oracle, name):
 def test_survival(oracle, name):
     data, expected = oracle(f"survival/{name}_input.csv"), oracle(f"survival/{name}_results.json")
     time, event = data["time"].to_numpy(float), data["event"].to_numpy(float)
-    curve, theirs = (
-        kaplan_meier(time, event),
-        oracle(f"survival/{name}_kaplan_meier.csv").query("group == 'overall'"),
-    )
+    curve = kaplan_meier(time, event)
+    theirs = oracle(f"survival/{name}_kaplan_meier.csv").query("group == 'overall'")
     assert_allclose(
         np.transpose(curve), theirs[["time", "n_risk", "n_event", "survival"]], atol=1e-12
     )

@@ -71,10 +71,8 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 def _option(name: str, field: "FieldInfo") -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     shown: Any = field.json_schema_extra
-    help_text, metavar = (
-        field.description or "",
-        shown["metavar"] or "|".join(_choices(field.annotation)) or "N",
-    )
+    help_text = field.description or ""
+    metavar = shown["metavar"] or "|".join(_choices(field.annotation)) or "N"
     if isinstance(field.default, str | int) and field.annotation is not bool:
         help_text += f" Default: {field.default}."
     is_list = get_origin(field.annotation) is tuple

@@ -49,11 +49,9 @@ class Terminal(Watcher):
         return sys.stdin.isatty() and click.confirm("Start it?", err=True)
 
     def progress(self, progress: "Progress") -> None:
-        done, total, figures = (
-            progress.tasks_done,
-            progress.tasks_total,
-            so_far(**figures_of(progress)),
-        )
+        done = progress.tasks_done
+        total = progress.tasks_total
+        figures = so_far(**figures_of(progress))
         if sys.stderr.isatty():
             self.bar.start()
             self.bar.update(self._task, completed=done, total=total, description=figures)

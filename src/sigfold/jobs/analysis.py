@@ -113,10 +113,8 @@ class Analysis:
                 "covariates alone": batch.covariates_alone,
                 "genes alone": batch.method.fit(replace(problems, covariates=None)),
             }
-        predictions, of_rivals = (
-            fits.predict(held_out.rows),
-            {name: rival.predict(held_out.rows) for name, rival in rivals.items()},
-        )
+        predictions = fits.predict(held_out.rows)
+        of_rivals = {name: rival.predict(held_out.rows) for name, rival in rivals.items()}
         parts = self._all_parts(held_out, predictions)
         by_size = [
             self._all_parts(held_out, fits.predict(held_out.rows, size))

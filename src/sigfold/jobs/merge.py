@@ -53,12 +53,10 @@ def _never_called(job: Job, out_of_fold: OutOfFold) -> list[str]:
 
 
 def _setting(job: Job, results: Results, out_of_fold: OutOfFold) -> Record:
-    procedure, outcome, layout, steps = (
-        job.procedure,
-        job.procedure.outcome,
-        job.procedure.layout,
-        job.procedure.preprocessing,
-    )
+    procedure = job.procedure
+    outcome = job.procedure.outcome
+    layout = job.procedure.layout
+    steps = job.procedure.preprocessing
     one = "subject" if layout.design.has_repeats else "sample"
     return {
         "method": procedure.method,

@@ -93,11 +93,9 @@ class External(OneAtATime[ExternalSettings]):
     def fit_one(self, problem: Problem) -> Fit:
         from sklearn.base import clone
 
-        estimator, outcome, X = (
-            clone(_estimator(self.settings)),
-            problem.outcome,
-            problem.values(problem.genes).T,
-        )
+        estimator = clone(_estimator(self.settings))
+        outcome = problem.outcome
+        X = problem.values(problem.genes).T
         unseeded = [
             name
             for name, value in estimator.get_params().items()

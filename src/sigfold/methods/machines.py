@@ -176,10 +176,8 @@ def _svm(gram: Floats, outcome: Outcome, cost: float) -> tuple[Floats, Floats]:
     from sigfold.methods.forward import svm_kernel  # Only fitting needs Numba.
 
     padded, classes = svm_kernel.padded_gram(gram), outcome.values.astype(np.int64)
-    limits, dual = (
-        (cost * outcome.sample_weights).astype(np.float32),
-        svm_kernel.make_dual(padded.shape[1]),
-    )
+    limits = (cost * outcome.sample_weights).astype(np.float32)
+    dual = svm_kernel.make_dual(padded.shape[1])
     weights, biases, no_one = [], [], np.zeros(classes.size, bool)
     for first, second in combinations(range(outcome.n_classes), 2):
         biases.append(svm_kernel.solve_pair(padded, classes, limits, no_one, first, second, dual))

@@ -62,10 +62,8 @@ class Problems:
         test = np.zeros((len(self), folds, self.train.shape[1]), bool)
         for own, problem in zip(test, self.each(X), strict=True):
             own[:, problem.rows] = problem.held_out(StratifiedFolds(folds, 1), _INNER_FOLDS)
-        inner, flat = (
-            self.take(np.repeat(np.arange(len(self)), folds)),
-            test.reshape(-1, test.shape[2]),
-        )
+        inner = self.take(np.repeat(np.arange(len(self)), folds))
+        flat = test.reshape(-1, test.shape[2])
         seeds = np.column_stack([inner.seeds, np.tile(np.arange(folds), len(self))])
         return replace(inner, train=inner.train & ~flat, seeds=seeds), flat
 

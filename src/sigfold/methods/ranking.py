@@ -63,10 +63,8 @@ class Ranking:
             x = (self._values[block] - self._centres[block, None]).T
             present, n = ~np.isnan(x), mask.sum(1, keepdims=True)
             if has_gaps := not present.all():
-                x, counted = (
-                    np.nan_to_num(x),
-                    (stacked @ present).reshape(n_problems, 1 + n_vectors, -1),
-                )
+                x = np.nan_to_num(x)
+                counted = (stacked @ present).reshape(n_problems, 1 + n_vectors, -1)
                 n = np.maximum(counted[:, 0], 1)
             products, squares = (stacked @ x).reshape(n_problems, 1 + n_vectors, -1), mask @ (x * x)
             mean, along = products[:, 0] / n, products[:, 1:]

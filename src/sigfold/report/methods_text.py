@@ -59,10 +59,8 @@ def plain(value: object) -> str:
 def methods_paragraph(findings: Findings) -> str:
     result, provenance = findings.result, findings.provenance
     spec, validation = provenance["spec"], result["validation"]
-    settings, sizes = (
-        plain(provenance["settings"]),
-        findings.tables["error_by_panel_size"]["panel_size"],
-    )
+    settings = plain(provenance["settings"])
+    sizes = findings.tables["error_by_panel_size"]["panel_size"]
     unit = (
         "ratios"
         if "ratios" in findings.tables

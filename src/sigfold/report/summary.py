@@ -127,10 +127,8 @@ def _rivals(findings: Findings) -> list[str]:
         return []
     metric = next(iter(findings.result["nested"]))
     table = findings.tables["comparison"].query("metric == @metric", local_dict={"metric": metric})
-    lines, width = (
-        [f"{METRIC_NAMES[metric][0]} on the same folds, and the first model's gain over each:"],
-        table["model"].str.len().max(),
-    )
+    lines = [f"{METRIC_NAMES[metric][0]} on the same folds, and the first model's gain over each:"]
+    width = table["model"].str.len().max()
     for k, (name, _, *figures) in enumerate(table.itertuples(index=False)):
         lines.append(
             f"  {name:<{width}}  {interval_text(*figures[:3])}"
@@ -152,11 +150,9 @@ def _rivals(findings: Findings) -> list[str]:
 
 
 def _panel(findings: Findings) -> list[str]:
-    result, table, panel = (
-        findings.result,
-        findings.tables["selection_frequency"],
-        findings.result["panel"],
-    )
+    result = findings.result
+    table = findings.tables["selection_frequency"]
+    panel = findings.result["panel"]
     if not panel:
         return (
             []

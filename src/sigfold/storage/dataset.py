@@ -70,10 +70,8 @@ class Dataset:
         """Samples by genes, with ids as text."""
         import pandas as pd
 
-        samples, genes = (
-            pd.Index(self.sample_ids, name="sample"),
-            pd.Index(self.gene_ids, name="gene"),
-        )
+        samples = pd.Index(self.sample_ids, name="sample")
+        genes = pd.Index(self.gene_ids, name="gene")
         return pd.DataFrame(self.values, samples, genes, copy=False)
 
     @property

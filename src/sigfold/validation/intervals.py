@@ -58,14 +58,10 @@ def score_interval(
     def n_with(samples: Floats) -> float:
         return float(np.unique(subjects[samples * outcome.sample_weights > 0]).size)
 
-    sizes, of_class = (
-        np.array([n_with(own) for own in outcome.indicators()]),
-        METRICS[metric].of_class,
-    )
-    n, present = (
-        n_with(outcome.sample_weights) if of_class is None else sizes[of_class],
-        sizes[sizes > 0],
-    )
+    sizes = np.array([n_with(own) for own in outcome.indicators()])
+    of_class = METRICS[metric].of_class
+    n = n_with(outcome.sample_weights) if of_class is None else sizes[of_class]
+    present = sizes[sizes > 0]
     if metric == "auc":
         return _invert(
             estimate, lambda auc: _hanley_mcneil(auc, present[:, None], present.sum()).mean(0)

@@ -117,10 +117,8 @@ def permutation_test(
             rarity=held_out.rarity[0][order],
         )
 
-    null, observed = (
-        _many(metric, permuted, predictions, _PERMUTATIONS),
-        estimate(metric, held_out, predictions)[0],
-    )
+    null = _many(metric, permuted, predictions, _PERMUTATIONS)
+    observed = estimate(metric, held_out, predictions)[0]
     hits = int(at_least_as_good(observed, null, METRICS[metric].higher_is_better).sum())
     return PermutationTest(null.size, hits, p_value(hits, null.size), stopped_early=False)
 

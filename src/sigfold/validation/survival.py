@@ -28,10 +28,8 @@ def log_rank(time: Floats, event: Floats, groups: Ints) -> LogRank:
     surplus = members @ event - shares @ events
     spread = events * (at_risk - events) / np.maximum(at_risk - 1, 1)
     covariance = np.diag(shares @ spread) - (shares * spread) @ shares.T
-    chi_squared, freedom = (
-        float(surplus[1:] @ np.linalg.pinv(covariance[1:, 1:]) @ surplus[1:]),
-        len(members) - 1,
-    )
+    chi_squared = float(surplus[1:] @ np.linalg.pinv(covariance[1:, 1:]) @ surplus[1:])
+    freedom = len(members) - 1
     return LogRank(chi_squared, freedom, float(chdtrc(freedom, chi_squared)) if freedom else 1.0)
 
 

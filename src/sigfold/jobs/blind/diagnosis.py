@@ -24,10 +24,8 @@ def diagnose(seal: Seal, cohort: Unblinded) -> tuple[pd.DataFrame, Record]:
         action="ignore", category=RuntimeWarning
     ):  # Absent classes give NaN.
         for gene, column in seal.training.inputs.items():
-            training, blind = (
-                np.array(column, float),
-                np.array(seal.inputs[gene], float)[cohort.rows],
-            )
+            training = np.array(column, float)
+            blind = np.array(seal.inputs[gene], float)[cohort.rows]
             row = {
                 "gene": gene,
                 "shift_in_training_sds": _shift(

@@ -148,10 +148,8 @@ def _predictive_values(
             for name, (hits, n) in called.items()
             if n
         }
-    found, cleared = (
-        prevalence * np.array(metrics["sensitivity"]),
-        (1 - prevalence) * np.array(metrics["specificity"]),
-    )
+    found = prevalence * np.array(metrics["sensitivity"])
+    cleared = (1 - prevalence) * np.array(metrics["specificity"])
     both = {"ppv": (found, 1 - prevalence - cleared), "npv": (cleared, prevalence - found)}
     return {
         name: Interval(*(right / np.maximum(right + wrong, 1e-300)).tolist())

@@ -67,11 +67,9 @@ class LockedModel(PlainData):
 
     @classmethod
     def of_run(cls, job: Job, final: Record, calibration: Calibration | None) -> Self:
-        procedure, outcome, preprocessing = (
-            job.procedure,
-            job.procedure.outcome,
-            job.procedure.preprocessing,
-        )
+        procedure = job.procedure
+        outcome = job.procedure.outcome
+        preprocessing = job.procedure.preprocessing
         read = {*final["assay"], *final["witnesses"]}
         numbers = outcome.values if outcome.time is None else outcome.time[outcome.values == 0]
         return cls(

@@ -138,10 +138,8 @@ def _check_scale(
     known = [k for k, gene in enumerate(genes) if gene in model.training.witnesses]
     if not known or np.isnan(raw).all():
         return
-    training, trained = (
-        np.array([model.training.witnesses[genes[k]] for k in known], float),
-        trained_scale(model),
-    )
+    training = np.array([model.training.witnesses[genes[k]] for k in known], float)
+    trained = trained_scale(model)
     with warnings.catch_warnings(
         action="ignore", category=RuntimeWarning
     ):  # Genes that are all gaps.

@@ -93,10 +93,8 @@ def unblind(path: Path, samples: Source, options: EvaluateOptions) -> Unblinded:
         and positive_class(predicted.classes, Counter(), options.positive, True)
         == predicted.classes[0]
     ):
-        predicted, outcome = (
-            predicted.model_copy(update={"classes": predicted.classes[::-1]}),
-            replace(outcome, values=1 - outcome.values),
-        )
+        predicted = predicted.model_copy(update={"classes": predicted.classes[::-1]})
+        outcome = replace(outcome, values=1 - outcome.values)
         predictions = Predictions(1 - predictions.calls, predictions.scores[::-1])
     ids = [calls.sample_ids[row] for row in rows]
     names = (

@@ -28,10 +28,8 @@ def cohort_table(
         if values is not None and len(levels) > _FEW_NUMBERS:
             mean, sd, n = moments(np.where(members, values, np.nan))
             # For two groups, the F-test is Student's t-test.
-            test, (p,) = (
-                "ANOVA" if len(groups) > 2 else "Student's t",
-                on_known(anova_p, values[None], 1.0 * codes),
-            )
+            test = "ANOVA" if len(groups) > 2 else "Student's t"
+            p = on_known(anova_p, values[None], 1.0 * codes)
             rows += [
                 (name, "", group, int(n[k]), np.nan, mean[k], sd[k], test, p)
                 for k, group in enumerate(groups)

@@ -204,11 +204,9 @@ def _structure(
         "average_linkage": fcluster(tree, k, "maxclust"),
         "k_means": structure.k_means(values[chosen].T, k, options.seed),
     }
-    order, shown, who = (
-        leaves_list(tree),
-        chosen[:_HEAT_MAP_GENES],
-        {"sample": ids, "group": labels},
-    )
+    order = leaves_list(tree)
+    shown = chosen[:_HEAT_MAP_GENES]
+    who = {"sample": ids, "group": labels}
     standard = (values[shown] - mean[shown, None]) / sd[shown, None]
     alike = leaves_list(structure.average_linkage(standard)) if shown.size > 1 else np.zeros(1, int)
     tables = {

@@ -71,11 +71,9 @@ def against_number(genes: list[str], values: Floats, y: Floats) -> pd.DataFrame:
 def against_time(genes: list[str], values: Floats, time: Floats, event: Floats) -> pd.DataFrame:
     """Cox's score test with Breslow's ties, and the one-step estimate that goes with it."""
     order = np.argsort(-time, kind="stable")
-    centred, time, events = (
-        values[:, order] - moments(values)[0][:, None],
-        time[order],
-        event[order] > 0,
-    )
+    centred = values[:, order] - moments(values)[0][:, None]
+    time = time[order]
+    events = event[order] > 0
     known, centred = ~np.isnan(centred), np.nan_to_num(centred)
     last_at_risk = np.searchsorted(-time, -time[events], side="right") - 1
     n = np.maximum(known.cumsum(1)[:, last_at_risk], 1)

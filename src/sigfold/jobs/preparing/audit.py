@@ -60,10 +60,8 @@ def _audit_columns(
             continue
         # Pearson's chi-squared for two categories, and the same score test for anything else.
         bases = [training_basis(side, known)[0] for side in (values, target)]
-        ranks, shared = (
-            [round((basis**2).sum()) for basis in bases],
-            ((bases[0] @ bases[1].T) ** 2).sum(),
-        )
+        ranks = [round((basis**2).sum()) for basis in bases]
+        shared = ((bases[0] @ bases[1].T) ** 2).sum()
         if min(ranks):
             rows.append(
                 (
@@ -94,10 +92,8 @@ def _audit_batches(
     """How well the batch alone predicts, on the run's own folds."""
     if not batches:
         return
-    variables, metric = (
-        encode(variables_of(columns, batches, "--batch", are_groups=True), columns, ""),
-        procedure.metrics[0],
-    )
+    variables = encode(variables_of(columns, batches, "--batch", are_groups=True), columns, "")
+    metric = procedure.metrics[0]
     problems = procedure.problems("folds", np.arange(procedure.n_splits), variables)
     held_out = HeldOut.of(problems.outcome, problems.train, ~problems.train)
     fits = LinearFits(np.zeros((columns.n_samples, 1)), problems, np.full((len(problems), 1), -1))

@@ -95,19 +95,15 @@ def check_sizes(outcome: Outcome, names: list[str], layout: Layout) -> None:
         members = outcome.tiers == np.arange(len(names))[:, None]
     elif outcome.kind == "a censored time" and outcome.event is not None:
         members, names, kind = outcome.event[None] > 0, ["with an event"], "kind"
-    units, needed, scheme = (
-        design.subjects,
-        layout.folds,
-        f"{layout.folds} folds, each of which needs one of every {kind}",
-    )
+    units = design.subjects
+    needed = layout.folds
+    scheme = f"{layout.folds} folds, each of which needs one of every {kind}"
     if layout.groups is not None:
         units, needed, scheme = np.array(layout.groups)[units], 2, "leaving each out in turn"
         noun = noun if layout.is_leave_one_out else "site"
     elif layout.holdout:
-        needed, scheme = (
-            int(np.ceil(2 / min(layout.holdout, 1 - layout.holdout) - 1e-9)),
-            f"--holdout {layout.holdout:g}",
-        )
+        needed = int(np.ceil(2 / min(layout.holdout, 1 - layout.holdout) - 1e-9))
+        scheme = f"--holdout {layout.holdout:g}"
     sizes = {name: np.unique(units[own]).size for name, own in zip(names, members, strict=True)}
     if small := {name: size for name, size in sizes.items() if size < needed}:
         least = min(small.values())

@@ -100,10 +100,8 @@ def _grams(panel: Floats, genes: Floats) -> Iterator[Floats]:
 
 def _svm(cost: float, splits: Splits, panel: Floats, genes: Floats) -> ErrorCounts:
     outcome, held_out = splits.outcome, np.ascontiguousarray(splits.held_out)
-    classes, limits = (
-        outcome.values.astype(np.int64),
-        (cost * outcome.sample_weights).astype(np.float32),
-    )
+    classes = outcome.values.astype(np.int64)
+    limits = (cost * outcome.sample_weights).astype(np.float32)
     dual = svm_kernel.make_dual(classes.size + -classes.size % svm_kernel.ROW_MULTIPLE)
     votes = np.empty((classes.size, outcome.n_classes), np.int64)
     errors = np.empty((len(genes), len(held_out)), np.uint16)

@@ -61,10 +61,8 @@ class Forward(Scanning[ForwardSettings]):
             problem.held_out(splitter, _FRESH_SPLITS if is_final else _SEARCH_SPLITS),
         )
         score = partial(error_vectors, settings.model or "svm", settings.cost, splits)
-        panels, genes = (
-            [_standardised(problem, panel) for panel in scan.panels],
-            np.array(scan.genes, int),
-        )
+        panels = [_standardised(problem, panel) for panel in scan.panels]
+        genes = np.array(scan.genes, int)
         if not is_final:
             genes = self._candidates(problem, genes) if scan.is_first else genes
             errors = score(panels, _standardised(problem, genes))

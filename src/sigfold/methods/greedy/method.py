@@ -35,10 +35,8 @@ class Greedy(Method[GreedySettings]):
 
     def fit(self, problems: Problems) -> "GreedyFits":
         targets = regression_targets(problems)
-        kinds, panels = (
-            rows_for(problems, targets),
-            np.empty((len(problems), min(self.panel_size, self.X.shape[1])), np.int64),
-        )
+        kinds = rows_for(problems, targets)
+        panels = np.empty((len(problems), min(self.panel_size, self.X.shape[1])), np.int64)
         for kind in np.unique(kinds).tolist():
             own = np.flatnonzero(kinds == kind)
             panels[own] = self._panels(problems.take(own), targets[own], kind)

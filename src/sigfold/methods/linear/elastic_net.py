@@ -88,11 +88,9 @@ class ElasticNet(Method[ElasticNetSettings]):
             * (genes >= 0)[..., None]
         )
         n, l1 = train.sum(-1, keepdims=True), strongest[:, None] * PATH
-        grams, gradients, l2 = (
-            Z @ Z.mT / n,
-            targets @ Z.mT / n,
-            l1 * (1 / self.settings.l1_ratio - 1),
-        )
+        grams = Z @ Z.mT / n
+        gradients = targets @ Z.mT / n
+        l2 = l1 * (1 / self.settings.l1_ratio - 1)
         by_size = np.zeros((len(Z), size, *gradients.shape[1:]))
         ends = [
             follow_path(
@@ -115,10 +113,8 @@ class ElasticNetFits(LinearFits):
 
     def models(self, size: int | None) -> LinearModels:
         """The net's outputs are shrunk, so a last linear model sets their scale and thresholds."""
-        weights, (mean, deviation) = (
-            self._weights(size),
-            training_moments(self.values, self.problems.train),
-        )
+        weights = self._weights(size)
+        mean, deviation = training_moments(self.values, self.problems.train)
         net = LinearModels(mean, deviation, weights, np.zeros(weights.shape[:2]))
         last = LinearModels.fit(net.outputs(self.values), self.problems)
         # Its inputs have mean zero in training, so only their scale is folded in.

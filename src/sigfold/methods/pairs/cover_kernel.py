@@ -101,12 +101,10 @@ def greedy_cover(bitsets: Words, uncovered: Words, gains: Words, chosen: Ints) -
         best = _NONE
         for word in range(0, n_words, WORDS_AT_ONCE):
             a, b, c, d = bitsets[word], bitsets[word + 1], bitsets[word + 2], bitsets[word + 3]
-            p, q, r, s = (
-                uncovered[word],
-                uncovered[word + 1],
-                uncovered[word + 2],
-                uncovered[word + 3],
-            )
+            p = uncovered[word]
+            q = uncovered[word + 1]
+            r = uncovered[word + 2]
+            s = uncovered[word + 3]
             for k in range(n_ratios):
                 n_new = (
                     _count_bits(a[k] & p)

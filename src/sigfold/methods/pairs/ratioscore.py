@@ -89,11 +89,9 @@ def choose_ratios(problem: Problem, settings: RatioscoreSettings, most: int) -> 
         covers,
     )
 
-    uncovered, gains, chosen = (
-        np.empty(n_words, np.uint64),
-        np.empty(len(pairs), np.uint64),
-        np.empty(n_cases, np.int64),
-    )
+    uncovered = np.empty(n_words, np.uint64)
+    gains = np.empty(len(pairs), np.uint64)
+    chosen = np.empty(n_cases, np.int64)
     pooled = np.zeros(len(pairs), bool)
     cover_kernel.pool_draws(covers, covers.bitsets[0].copy(), uncovered, gains, chosen, pooled)
     n_chosen = cover_kernel.greedy_cover(
@@ -112,10 +110,8 @@ def ratio_model(problem: Problem, pairs: Ints) -> Model:
 def describe_ratios(problem: Problem, pairs: Ints) -> Details:
     model, outcome = ratio_model(problem, pairs), problem.outcome.values
     assert isinstance(model.predictor, RatioPredictor)
-    is_above, numbers = (
-        model.predictor.is_above(problem.values(model.panel).T),
-        range(1, len(pairs) + 1),
-    )
+    is_above = model.predictor.is_above(problem.values(model.panel).T)
+    numbers = range(1, len(pairs) + 1)
     ratios = {
         "ratio": list(numbers),
         "numerator": list(map(GeneNumber, pairs[:, 0])),

@@ -30,10 +30,8 @@ class TieredPredictor(Predictor):
 
 
 def _combined(tiers: Sequence[Predictions]) -> Predictions:
-    passed, lowest = (
-        np.sum([tier.calls for tier in tiers], axis=0),
-        np.min([tier.scores[..., 1, :] for tier in tiers], axis=0),
-    )
+    passed = np.sum([tier.calls for tier in tiers], axis=0)
+    lowest = np.min([tier.scores[..., 1, :] for tier in tiers], axis=0)
     return Predictions.of_two(passed + lowest / (2 * (1 + np.abs(lowest))), passed == len(tiers))
 
 

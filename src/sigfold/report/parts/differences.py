@@ -42,10 +42,8 @@ def genes(result: Record, tests: pd.DataFrame) -> Iterator[Block]:
         sorted(by(tests, "group"))[:_MOST_VOLCANOES] if control else [("", tests)], 1
     ):
         own = own[["gene", effect, f"{test}_p", f"{test}_bh"]].dropna()
-        height, is_found = (
-            -np.log10(own[f"{test}_p"].clip(1e-300)),
-            own[f"{test}_bh"] <= SIGNIFICANCE,
-        )
+        height = -np.log10(own[f"{test}_p"].clip(1e-300))
+        is_found = own[f"{test}_bh"] <= SIGNIFICANCE
         series = [
             xy.Series(f"{label} ({which.sum():,})", own[effect][which], height[which])
             for label, which in (("Other genes", ~is_found), ("FDR of 5%", is_found))

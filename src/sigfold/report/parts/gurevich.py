@@ -64,11 +64,9 @@ def _error_distribution(errors: pd.DataFrame, name: str, title: str) -> Plot:
 
 
 def _regions(model: LockedModel) -> Iterator[Block]:
-    inputs, classes, names = (
-        model.training_inputs,
-        model.outcome.classes,
-        list(model.training.inputs),
-    )
+    inputs = model.training_inputs
+    classes = model.outcome.classes
+    names = list(model.training.inputs)
     if not classes or len(names) < 2:
         return
     low, high = np.nanmin(inputs[:, :2], axis=0), np.nanmax(inputs[:, :2], axis=0)
