@@ -7,20 +7,24 @@ from typing import Any
 import pandas as pd
 
 from sigfold.api.result import Result
-from sigfold.api.runs import estimate, run, unpack
+from sigfold.api.runs import agree_cost, cost_on, finish_run, note_compiling, unpack
 from sigfold.api.summarised import Summarised
 from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError
 from sigfold.jobs import comparison
 from sigfold.jobs.cost import combined
 from sigfold.jobs.placement import split_options
-from sigfold.jobs.prepare import run_options
+from sigfold.jobs.plan import Plan
+from sigfold.jobs.prepare import prepare, run_options
+from sigfold.jobs.register import register, stored_twin
 from sigfold.methods.registry import method_named
-from sigfold.readers.cohort import Source
+from sigfold.readers.cohort import Source, read_cohort
 from sigfold.report.comparison_summary import comparison_summary
 from sigfold.report.publish import publish_or_note
+from sigfold.storage.dataset import Dataset
 from sigfold.storage.records import Record
 from sigfold.storage.results_folder import claim, write_results
+from sigfold.storage.run_directory import RunDirectory
 from sigfold.storage.store import open_store
 from sigfold.wording import listing
 
@@ -55,20 +59,32 @@ def compare(
             )
     watcher, folder = watcher or Watcher(), open_store(out)
     no_report = options.pop("no_report", False)
-    jobs = {
-        name: {**own, "out": folder.at(name).location}
-        for name, own in _options_of_each(options).items()
-    }
-    total = combined([estimate(expression, samples, **own) for own in jobs.values()])
-    if total.needs_consent and not options.get("yes") and not watcher.accepts(total):
+    split = {name: split_options(own) for name, own in _options_of_each(options).items()}
+    first_spec, placement = next(iter(split.values()))
+    cohort = read_cohort(expression, samples, first_spec).set_aside()
+    plans, datasets = {}, dict[str, Dataset]()
+    for name, (spec, _) in split.items():
+        note_compiling(name, watcher)
+        job, dataset = prepare(expression, samples, spec, cohort)
+        stored_twin(directory := RunDirectory(folder.at(name).location), job)
+        plans[name] = Plan(directory, job)
+        if dataset.values_hash not in datasets:
+            datasets[dataset.values_hash] = dataset.set_aside()
+        del dataset
+    for note in cohort.notes:
+        watcher.note(note)
+    del cohort
+
+    total = combined([cost_on(plan, placement) for plan in plans.values()])
+    if total.needs_consent and not placement.yes and not watcher.accepts(total):
         raise InputError(f"Not started. {total} To go ahead as it is, add --yes.")
     claim(folder, "comparison")
-    runs = {}
-    for name, own in jobs.items():
+    runs, placement = {}, placement.model_copy(update={"yes": True})
+    for name, plan in plans.items():
         watcher.note(f"\n{name}")
-        runs[name] = run(
-            expression, samples, watcher=watcher, no_report=no_report, **own | {"yes": True}
-        )
+        estimate = agree_cost(plan, placement, watcher)
+        job = register(plan.run, plan.job, datasets[plan.job.procedure.values_sha256])
+        runs[name] = finish_run(Plan(plan.run, job), placement, estimate, watcher, no_report)
     result, table = comparison.compare(
         {name: each.stored for name, each in runs.items()},
         next(iter(runs.values())).findings["validation"]["statistic"],

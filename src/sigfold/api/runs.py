@@ -15,7 +15,7 @@ from sigfold.jobs.plan import Plan
 from sigfold.jobs.prepare import prepare
 from sigfold.jobs.register import register, stored_twin
 from sigfold.methods.external import lent
-from sigfold.methods.jit import needs_compiling
+from sigfold.methods.jit import cache_directory, needs_compiling
 from sigfold.methods.registry import method_named
 from sigfold.readers.cohort import Source, as_path
 from sigfold.report.publish import publish_or_note
@@ -79,8 +79,7 @@ def run(
 
     watcher, directory = watcher or Watcher(), RunDirectory(out)
     directory.existing_job()  # A taken folder is refused before the slow reading.
-    if needs_compiling(method_named(spec.method).kernels):
-        watcher.note("The first run of a method on this machine compiles it, in about 10 seconds.")
+    note_compiling(spec.method, watcher)
     job, dataset = prepare(expression, samples, spec)
     for note in job.reading_notes:
         watcher.note(note)
@@ -88,7 +87,7 @@ def run(
     estimate = agree_cost(Plan(directory, job), placement, watcher)
     plan = Plan(directory, register(directory, job, dataset))
     del dataset  # Tasks read the stored copy.
-    return _finish(plan, placement, estimate, watcher, no_report)
+    return finish_run(plan, placement, estimate, watcher, no_report)
 
 
 def resume(
@@ -103,7 +102,9 @@ def resume(
             "Repeat the `sigfold run` command instead."
         )
     plan = Plan(directory, job)
-    return _finish(plan, placement, agree_cost(plan, placement, watcher), watcher, no_report)
+    if not plan.is_complete:
+        note_compiling(job.procedure.method, watcher)
+    return finish_run(plan, placement, agree_cost(plan, placement, watcher), watcher, no_report)
 
 
 def estimate(
@@ -124,7 +125,7 @@ def estimate(
     with tempfile.TemporaryDirectory(prefix="sigfold-") as nowhere:
         directory = RunDirectory(out or nowhere)
         stored_twin(directory, job)
-        return _cost(Plan(directory, job), placement)
+        return cost_on(Plan(directory, job), placement)
 
 
 def unpack(
@@ -139,9 +140,21 @@ def unpack(
     return expression, samples, options.pop("out", None), options
 
 
+def note_compiling(method: str, watcher: Watcher) -> None:
+    if not needs_compiling(method_named(method).kernels):
+        return
+    if cache_directory():
+        watcher.note(f"Compiling {method} for this machine. That takes a few seconds, once.")
+    else:
+        watcher.note(
+            f"Compiling {method}, which takes a few seconds. To do that only once, set "
+            "NUMBA_CACHE_DIR to a folder that can be written."
+        )
+
+
 def agree_cost(plan: Plan, placement: Placement, watcher: Watcher) -> cost.Estimate:
     """Say what is left to do, and refuse a long run that nobody has agreed to."""
-    estimate = _cost(plan, placement)
+    estimate = cost_on(plan, placement)
     if plan.is_complete:
         return estimate
     # The summary has these too, but nobody should wait long to hear of a confounder.
@@ -153,12 +166,12 @@ def agree_cost(plan: Plan, placement: Placement, watcher: Watcher) -> cost.Estim
     return estimate
 
 
-def _cost(plan: Plan, placement: Placement) -> cost.Estimate:
+def cost_on(plan: Plan, placement: Placement) -> cost.Estimate:
     n_workers = 1 if plan.is_complete else workers_that_fit(placement, plan.job.footprint)
     return cost.estimate(plan, n_workers)
 
 
-def _finish(
+def finish_run(
     plan: Plan, placement: Placement, estimate: cost.Estimate, watcher: Watcher, no_report: bool
 ) -> Result:
     if plan.is_complete:  # At most the merge is left, which needs no cluster.

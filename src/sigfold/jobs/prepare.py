@@ -36,12 +36,17 @@ def run_options(spec: Spec) -> dict[str, Any]:
     return RUN_DEFAULTS | own | spec.model_dump(include=set(RUN_DEFAULTS), exclude_none=True)
 
 
-def prepare(expression: Source, samples: "Source | None", spec: Spec) -> tuple[Job, Dataset]:
-    """The job, and the part of the data that it analyses."""
+def prepare(
+    expression: Source, samples: "Source | None", spec: Spec, cohort: Dataset | None = None
+) -> tuple[Job, Dataset]:
+    """The job, and the part of the data that it analyses.
+
+    `cohort` is those inputs, if they have been read and set aside already.
+    """
     checks.check_options(spec)
     spec = _with_absolute_paths(spec)
     chosen, notes = run_options(spec), list[str]()
-    cohort = read_cohort(expression, samples, spec)
+    cohort = cohort or read_cohort(expression, samples, spec)
     selected, reading_notes, recipe = select(cohort, spec, notes), cohort.notes, cohort.recipe
     del cohort  # If little of it was selected, that was copied.
     dataset, scaled, columns = selected.dataset, selected.scaled, Columns(selected.scaled)

@@ -125,7 +125,7 @@ class Method(ABC, Generic[Settings]):
     uses_all_named_genes: ClassVar[bool] = False  # With --genes, unless a panel size is given.
     removes_nuisance: ClassVar[bool] = False  # Itself, from a matrix without gaps.
     bytes_per_value: ClassVar[float] = 0  # What it keeps beside the matrix, in each worker.
-    kernels: ClassVar[str | None] = None  # The package whose kernels it compiles at first use.
+    kernels: ClassVar[str | None] = None  # What it compiles at first use, as package/module.
 
     def __init__(
         self, X: Floats, settings: Settings, panel_size: int, forced: Sequence[int] = ()

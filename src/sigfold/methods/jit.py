@@ -69,7 +69,9 @@ def cache_directory() -> Path | None:
     return directory
 
 
-def needs_compiling(package: str | None) -> bool:
-    """Whether this package under `methods` has no kernels in the cache yet."""
-    directory = cache_directory()
-    return package is not None and not (directory and any(directory.glob(f"{package}_*/*.nbc")))
+def needs_compiling(kernels: str | None) -> bool:
+    """Whether this package/module under `methods` has nothing in the cache yet."""
+    if kernels is None:
+        return False
+    directory, pattern = cache_directory(), kernels.replace("/", "_*/") + ".*.nbc"
+    return not (directory and any(directory.glob(pattern)))

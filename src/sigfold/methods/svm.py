@@ -16,7 +16,7 @@ class Svm(OneAtATime[SvmSettings]):
     settings_type = SvmSettings
     outcomes = CLASSES
     uses_all_named_genes = True
-    kernels = "forward"
+    kernels = "forward/svm_kernel"
 
     def n_top_genes(self) -> int:
         return self.panel_size

@@ -94,6 +94,8 @@ class Dataset:
 
     def set_aside(self) -> Self:
         """A copy whose values take no memory until they are read."""
+        if not self.values.flags.writeable:
+            return self
         copy = replace(self, values=mapped.set_aside(self.values))
         vars(copy)["values_hash"] = self.values_hash  # Or hashing would read them.
         return copy

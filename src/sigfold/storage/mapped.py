@@ -25,7 +25,9 @@ def set_aside(values: Floats) -> Floats:
             values.T.tofile(file)
             return _mapped(file, values.shape)
     except OSError:  # A full temporary folder costs memory, not the run.
-        return values.copy("F")
+        copy = values.copy("F")
+        copy.flags.writeable = False
+        return copy
 
 
 def shared(key: str, shape: tuple[int, ...], make: Callable[[], Floats]) -> Floats:

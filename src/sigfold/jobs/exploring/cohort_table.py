@@ -29,14 +29,15 @@ def cohort_table(
             mean, sd, n = moments(np.where(members, values, np.nan))
             # For two groups, the F-test is Student's t-test.
             test = "ANOVA" if len(groups) > 2 else "Student's t"
-            p = on_known(anova_p, values[None], 1.0 * codes)
+            (p,) = on_known(anova_p, values[None], 1.0 * codes)
             rows += [
                 (name, "", group, int(n[k]), np.nan, mean[k], sd[k], test, p)
                 for k, group in enumerate(groups)
             ]
         elif 1 < len(levels) <= _MOST_LEVELS:
             counts = np.array([members[:, labels == level].sum(1) for level in levels])
-            shares, (test, p) = counts / np.maximum(counts.sum(0), 1), fisher(counts, seed)
+            shares = counts / np.maximum(counts.sum(0), 1)
+            test, p = fisher(counts, seed)
             rows += [
                 (name, levels[row], groups[k], int(n), shares[row, k], np.nan, np.nan, test, p)
                 for (row, k), n in np.ndenumerate(counts)

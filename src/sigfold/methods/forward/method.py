@@ -29,7 +29,7 @@ _PILOT_GENES, _PILOT_SPLITS, _PILOT_SECONDS = 1000, 100, 0.05
 class Forward(Scanning[ForwardSettings]):
     settings_type = ForwardSettings
     outcomes = CLASSES | {"a number"}
-    kernels = "forward"
+    kernels = "forward/linear_kernel"
 
     @classmethod
     def settle(cls, settings: ForwardSettings, outcome: Outcome, n_genes: int) -> ForwardSettings:

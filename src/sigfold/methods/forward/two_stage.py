@@ -71,7 +71,7 @@ class TwoStagePredictor(Predictor):
 class TwoStage(Scanning[TwoStageSettings]):
     settings_type = TwoStageSettings
     outcomes = frozenset({"a censored time"})
-    kernels = "forward"
+    kernels = "forward/linear_kernel"
 
     @classmethod
     def settle(cls, settings: TwoStageSettings, outcome: Outcome, n_genes: int) -> TwoStageSettings:

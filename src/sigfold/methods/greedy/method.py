@@ -31,7 +31,7 @@ class Greedy(Method[GreedySettings]):
     options = Method.options | {"covariates"}
     removes_nuisance = True
     bytes_per_value = 2
-    kernels = "greedy"
+    kernels = "greedy/search_kernel"
 
     def fit(self, problems: Problems) -> "GreedyFits":
         targets = regression_targets(problems)
@@ -43,10 +43,7 @@ class Greedy(Method[GreedySettings]):
         return GreedyFits(self.X, problems, panels, penalty=self.settings.penalty)
 
     def _panels(self, problems: Problems, targets: Floats, kind: int) -> Ints:
-        from sigfold.methods.greedy.search import (
-            GreedySearch,
-            Searches,
-        )  # Only fitting needs Numba.
+        from sigfold.methods.greedy.search import GreedySearch, Searches  # Needs Numba.
 
         rows, search = self._prepared.get(kind, (None, None))
         if rows is None or search is None or rows.design is not problems.design:

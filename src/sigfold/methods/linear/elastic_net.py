@@ -28,7 +28,7 @@ class ElasticNet(Method[ElasticNetSettings]):
     settings_type = ElasticNetSettings
     outcomes = CLASSES | {"a number"}
     options = frozenset({"candidates"})
-    kernels = "linear"
+    kernels = "linear/elastic_net_kernel"
 
     def fit(self, problems: Problems) -> "ElasticNetFits":
         targets, train = regression_targets(problems), problems.train[:, None]

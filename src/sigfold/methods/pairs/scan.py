@@ -24,7 +24,7 @@ class PairSettings(PlainData):
 class PairMethod(OneAtATime[Settings]):
     outcomes: ClassVar[frozenset[Kind]] = frozenset({"two classes"})
     options: ClassVar[frozenset[str]] = frozenset()
-    kernels = "pairs"
+    kernels = "pairs/scan_kernel"
 
     def n_top_genes(self) -> int | None:
         n_top: int = getattr(self.settings, "top_genes")  # noqa: B009

@@ -50,7 +50,7 @@ class Profile(Method[ProfileSettings]):
     outcomes = frozenset({"two classes"})
     uses_all_named_genes = True
     bytes_per_value = 3
-    kernels = "profile"
+    kernels = "profile/auc_kernel"
 
     def fit(self, problems: Problems) -> FitList:
         parts = np.array_split(np.arange(len(problems)), -(-len(problems) // _PROBLEMS_AT_ONCE))
