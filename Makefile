@@ -1,13 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := pytest -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test test-lowest lint benchmark
 
 demo: .venv/.has-sigfold
 	$(BIN)/sigfold demo --out sigfold-demo
 
 test: .venv/.has-dev
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+	$(BIN)/$(PYTEST)
+
+test-lowest:
+	$(PYTHON) -m venv --clear .venv-lowest
+	$(PYTHON) .ci/lowest_versions.py > .venv-lowest/constraints.txt
+	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/constraints.txt --editable '.[dev]'
+	.venv-lowest/bin/$(PYTEST)
 
 lint: .venv/.has-dev
 	$(BIN)/ruff check .
@@ -16,7 +23,7 @@ lint: .venv/.has-dev
 	$(BIN)/lint-imports
 
 benchmark: .venv/.has-benchmark
-	$(BIN)/python -m benchmarks.headline
+	$(BIN)/python -m benchmarks
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
