@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from sigfold.api.result import Result
-from sigfold.api.runs import agree_cost, cost_on, finish_run, note_compiling, unpack
+from sigfold.api.stages import agree_cost, cost_on, finish_run, note_compiling, unpack
 from sigfold.api.summarised import Summarised
 from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError
@@ -106,12 +106,13 @@ def _options_of_each(options: dict[str, Any]) -> dict[str, dict[str, Any]]:
         raise InputError(
             "Name the methods to compare with --methods, as in --methods greedy,top-genes."
         )
-    if options.get("early_stop") or options.get("statistic") == "apparent" or "two-stage" in names:
+    settings, *_ = (split_options({**options, "method": name})[0].set for name in names)
+    apart = [name for name in names if not method_named(name).is_comparable]
+    if options.get("early_stop") or options.get("statistic") == "apparent" or apart:
         raise InputError(
-            "Methods are compared by one nested statistic over all permutations, so "
-            "--early-stop, --statistic apparent and two-stage don't apply."
+            "Methods are compared by one nested statistic over all permutations, so leave out "
+            f"{listing(apart) or '--early-stop and --statistic apparent'}."
         )
-    settings = [split_options({**options, "method": name})[0].set for name in names][0]  # noqa: RUF015 - checks every name.
     each, used = {}, set[str]()
     for name in names:
         known = method_named(name).settings_type.model_fields

@@ -7,7 +7,7 @@ import threading
 from typing import Any
 
 from sigfold.api.monitoring import unserved_note
-from sigfold.api.runs import agree_cost, unpack
+from sigfold.api.stages import agree_cost, unpack
 from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError
 from sigfold.jobs.job import Job

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import field_validator
 
 from sigfold.jobs.option_types import Assignments, Names, PanelSize, Repeatable, one_or_many
-from sigfold.methods.registry import DEFAULT_METHOD, METHODS
+from sigfold.methods.registry import DEFAULT_METHOD, METHODS, offered_methods
 from sigfold.readers.options import AnyCase, ReadOptions, option
 from sigfold.wording import suggestion
 
@@ -140,7 +140,7 @@ class Spec(ReadOptions):
     method: Annotated[str, AnyCase] = option(
         "Method",
         DEFAULT_METHOD,
-        f"One of: {', '.join(name for name in METHODS if name != 'estimator')}.",
+        f"One of: {', '.join(offered_methods())}.",
         "NAME",
     )
     panel_size: PanelSize = option(
@@ -213,5 +213,5 @@ class Spec(ReadOptions):
     @classmethod
     def _is_registered(cls, name: str) -> str:
         if name not in METHODS:
-            raise ValueError(f"there is no method {name!r}. {suggestion(name, METHODS)}")
+            raise ValueError(f"there is no method {name!r}. {suggestion(name, offered_methods())}")
         return name

@@ -123,6 +123,7 @@ class Method(ABC, Generic[Settings]):
     # The options of a run that it can honour, of those that not every method can.
     options: ClassVar[frozenset[str]] = frozenset({"force_genes", "candidates"})
     uses_all_named_genes: ClassVar[bool] = False  # With --genes, unless a panel size is given.
+    is_comparable: ClassVar[bool] = True  # False if it is judged on an outcome of its own making.
     removes_nuisance: ClassVar[bool] = False  # Itself, from a matrix without gaps.
     bytes_per_value: ClassVar[float] = 0  # What it keeps beside the matrix, in each worker.
     kernels: ClassVar[str | None] = None  # What it compiles at first use, as package/module.

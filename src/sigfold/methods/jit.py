@@ -52,13 +52,14 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> NDAr
 
 @cache
 def cache_directory() -> Path | None:
-    """A directory for this host and this version of the kernels, if one can be written.
+    """A directory for this host, installation and version of the kernels, if one can be written.
 
     Numba misses edits to a callee in another file, and hosts that share a home directory can
     corrupt each other's index, so both go into the name.
     """
     sources = sorted(Path(__file__).parent.rglob("*kernel*.py"))
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in [Path(__file__), *sources]))
+    digest.update(os.fsencode(__file__))
     root = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
     try:
         directory = Path(root).expanduser() / "sigfold" / platform.node() / digest.hexdigest()[:16]

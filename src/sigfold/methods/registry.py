@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sigfold.methods.base import Method
 
+FROM_PYTHON = "estimator"  # Only Python can pass one.
 METHODS = {
     "greedy": "sigfold.methods.greedy.method:Greedy",
     "forward": "sigfold.methods.forward.method:Forward",
@@ -18,9 +19,13 @@ METHODS = {
     "elastic-net": "sigfold.methods.linear.elastic_net:ElasticNet",
     "ktsp": "sigfold.methods.pairs.ktsp:TopScoringPairs",
     "random": "sigfold.methods.linear.baselines:RandomGenes",
-    "estimator": "sigfold.methods.external:External",
+    FROM_PYTHON: "sigfold.methods.external:External",
 }
 DEFAULT_METHOD = "greedy"
+
+
+def offered_methods() -> list[str]:
+    return [name for name in METHODS if name != FROM_PYTHON]
 
 
 def method_named(name: str) -> "type[Method[Any]]":

@@ -7,7 +7,7 @@ from sigfold.errors import InputError
 from sigfold.jobs.columns import Columns
 from sigfold.jobs.spec import Spec
 from sigfold.jobs.variables import Variable, encode
-from sigfold.methods.registry import METHODS, method_named
+from sigfold.methods.registry import method_named, offered_methods
 from sigfold.methods.standardise import training_basis
 from sigfold.validation.outcome import Outcome
 from sigfold.wording import listing
@@ -19,7 +19,7 @@ _CLASHES = (("sensitivity", "specificity"), ("covariates", "tiers"))
 def check_options(spec: Spec) -> None:
     for option in ("force_genes", "candidates", "covariates"):
         if getattr(spec, option) and option not in method_named(spec.method).options:
-            others = [name for name in METHODS if option in method_named(name).options]
+            others = [name for name in offered_methods() if option in method_named(name).options]
             raise InputError(
                 f"--method {spec.method} does not take --{option.replace('_', '-')}. These do: "
                 f"{listing(others, 12)}."
@@ -34,11 +34,7 @@ def check_options(spec: Spec) -> None:
 def check_kind(spec: Spec, outcome: Outcome) -> None:
     takes = method_named(spec.method).outcomes
     if outcome.kind not in takes:
-        others = [
-            name
-            for name in METHODS
-            if outcome.kind in method_named(name).outcomes and name != "estimator"
-        ]
+        others = [name for name in offered_methods() if outcome.kind in method_named(name).outcomes]
         hint = (
             "Choose or pool two with --classes, or use --tiers"
             if outcome.n_classes

@@ -71,6 +71,7 @@ class TwoStagePredictor(Predictor):
 class TwoStage(Scanning[TwoStageSettings]):
     settings_type = TwoStageSettings
     outcomes = frozenset({"a censored time"})
+    is_comparable = False
     kernels = "forward/linear_kernel"
 
     @classmethod

@@ -57,9 +57,15 @@ class Greedy(Method[GreedySettings]):
         basis = (
             targets[:, :0] if removed is None else training_basis(rows.values(removed), train)[0]
         )
+        is_in_model, follows = problems.covariates is not None, self._follows(targets.shape[1])
         return search.panels(
-            Searches(train, targets, basis, problems.covariates is not None, problems.allowed)
+            Searches(train, targets, basis, is_in_model, problems.allowed, follows)
         )
+
+    def _follows(self, n_targets: int) -> bool:
+        """With many targets or steps, the common bound lets so many genes through that one more
+        product a step, for each gene's own bound, pays."""
+        return n_targets * self.panel_size > 30
 
     @cached_property
     def _prepared(self) -> "dict[int, tuple[SubjectRows, GreedySearch]]":
@@ -72,7 +78,7 @@ class Greedy(Method[GreedySettings]):
         n_removed = sum(
             each.shape[-2] for each in (problems.nuisance, problems.covariates) if each is not None
         )
-        n_products = 2 + n_removed + size * (n_targets + (size * n_targets > 30))
+        n_products = 2 + n_removed + size * (n_targets + self._follows(n_targets))
         evaluating = 3.5e-8 * size * n_samples * n_targets
         if problems.outcome.event is not None:  # Cox's model, and the pairs of concordance.
             evaluating += 1e-7 * size * n_samples + 2e-10 * n_samples**2

@@ -14,9 +14,6 @@ from sigfold.methods.jit import aligned_zeros
 _BATCH_BYTES = 32 << 20
 _BATCH = 32  # More would push the searches' state out of the processor's cache.
 _NO_FREEDOM = 1e-9
-# With more targets times genes, the common bound lets so many genes through that one more product
-# a step, for each gene's own m, pays.
-_LOOSE_FROM = 30
 
 
 class Searches(NamedTuple):
@@ -25,11 +22,15 @@ class Searches(NamedTuple):
     basis: Floats  # (n_searches, any, n_samples), from `training_basis`: removed from the genes
     is_in_model: bool  # The basis is covariates, and so is removed from the targets too.
     allowed: Bools | None  # (n_searches, n_genes)
+    follows_panels: bool  # Whether to bound each gene by its own m. It changes no panel.
 
     def take(self, part: slice) -> "Searches":
         allowed = None if self.allowed is None else self.allowed[part]
-        return Searches(
-            self.train[part], self.targets[part], self.basis[part], self.is_in_model, allowed
+        return self._replace(
+            train=self.train[part],
+            targets=self.targets[part],
+            basis=self.basis[part],
+            allowed=allowed,
         )
 
 
@@ -59,13 +60,7 @@ class GreedySearch:
         n_genes, n_rows = self._screen.genes.size, self._n_rows
         step = min(int(np.clip(_BATCH_BYTES // (12 * n_genes + 1), 4, _BATCH)), n_searches)
         n_probes = max(n_targets, searches.basis.shape[1])
-        screening = Screening(
-            self._screen,
-            step,
-            n_probes,
-            has_gaps=self._has_gaps,
-            follows_panels=n_targets * self._panel_size > _LOOSE_FROM,
-        )
+        screening = Screening(self._screen, step, n_probes, self._has_gaps, searches.follows_panels)
         scratch = Scratch(
             x=aligned_zeros((n_rows,)),
             c=aligned_zeros((n_rows,)),
