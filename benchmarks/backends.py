@@ -1,54 +1,56 @@
-"""The headline job on Dask and Celery, beside as many local workers.
+"""The default job on each back end, with two workers, through the command line and Python.
 
-Run as `python -m benchmarks.backends [PERMUTATIONS]`; it needs `redis-server`. A run is timed from
-its first task result to its last, which leaves out the start-up of the workers.
+It needs Redis and Slurm, which `.ci/run` installs. Celery's workers are running beforehand; the
+others are started by the run.
 """
 
+import os
 import shutil
-import statistics
-import subprocess
-import sys
-import tempfile
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from unittest import mock
 
-from benchmarks.timing import write_files
-from sigfold.simulation import simulate_cohort
+import sigfold
+from benchmarks.cohorts import HEADLINE, LARGE, SMALL, Shape
+from benchmarks.commands import once
+from benchmarks.timing import duration, header, row, time_run
 from tests import services
 
-WORKERS, TIMES = 2, 3
+WORKERS = 2
 
 
-def working_seconds(out: Path, *words: object) -> float:
-    shutil.rmtree(out, ignore_errors=True)
-    command = [*services.SIGFOLD, "run", *words, "--workers", WORKERS, "--out", out]
-    subprocess.run([*map(str, command)], capture_output=True, check=True)
+def working_seconds(out: Path) -> float:
+    """From the first result to the last, which leaves out the start of the workers."""
     times = [path.stat().st_mtime for path in out.glob("tasks/*.json")]
     return max(times) - min(times)
 
 
-def main(folder: Path, stack: ExitStack, permutations: int) -> None:
-    files, out = write_files(simulate_cohort(seed=7), folder), folder / "run"
-    job = *files, "--outcome", "outcome", "--permutations"
-    working_seconds(out, *job, 0)  # Compiles, if need be.
-    address = services.Redis(stack, folder).address
-    stack.enter_context(services.celery_worker(address, folder, WORKERS))
-    options = {"local": (), "dask": (), "celery": ("--address", address)}
-    seconds: dict[str, list[float]] = {backend: [] for backend in options}
-    results = set()
-    for _ in range(TIMES):  # In turns, so that a change in the machine's load falls on all.
-        for backend, more in options.items():
-            seconds[backend] += [
-                working_seconds(out, *job, permutations, "--backend", backend, *more)
-            ]
-            results.add((out / "result.json").read_bytes())
+def backends(folder: Path) -> None:
+    with ExitStack() as stack:
+        address = services.Redis(stack, folder).address
+        stack.enter_context(services.celery_worker(address, folder, WORKERS))
+        stack.enter_context(mock.patch.dict(os.environ, stack.enter_context(services.slurm_node())))
+        extra = {
+            "local": {},
+            "dask": {},
+            "celery": {"address": address},
+            "slurm": {"slurm": "memory=1G"},
+        }
+        header("Samples x genes", "Back end", "Command", "Ratio", "At work", "Ratio", "Python")
+        for shape in (SMALL, HEADLINE, LARGE):
+            _compare(folder, shape, extra)
+
+
+def _compare(folder: Path, shape: Shape, extra: dict[str, dict[str, str]]) -> None:
+    files, out, local, results = shape.files(folder), folder / "run", None, set()
+    for backend, more in extra.items():
+        options = {"backend": backend, "outcome": "outcome", **more}
+        command, working = time_run(out, files, WORKERS, **options).seconds, working_seconds(out)
+        results.add((out / "result.json").read_bytes())
+        shutil.rmtree(out)
+        python = once(partial(sigfold.run, *files, out=out, workers=WORKERS, **options))
+        local = local or (command, working)
+        cells = duration(command), f"{command / local[0]:.2f}", duration(working)
+        row(shape, f"`{backend}`", *cells, f"{working / local[1]:.2f}", duration(python))
     assert len(results) == 1, "the back ends disagree"
-    print(f"| Back end | Median of {TIMES} | Against local |\n|---|---|---|")
-    medians = {backend: statistics.median(times) for backend, times in seconds.items()}
-    for backend, median in medians.items():
-        print(f"| `{backend}` | {median:.1f} s | {median / medians['local']:.2f} |")
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch, ExitStack() as servers:
-        main(Path(scratch), servers, int(sys.argv[1]) if sys.argv[1:] else 1000)

@@ -1,61 +1,78 @@
-"""The whole `sigfold run` command, per search, beside one `fastcan` fit on a training fold.
+"""The default job as a whole command: beside `fastcan`, the machine's limit, and other designs."""
 
-Run as `python -m benchmarks.headline`. All cohorts are simulated.
-"""
-
-import tempfile
 from pathlib import Path
 
+import numba
 import numpy as np
-import pandas as pd
-from fastcan import FastCan
 
-from benchmarks.timing import median_seconds, time_run, write_files
-from sigfold.simulation import SimulatedCohort, simulate_cohort
+from benchmarks.cohorts import HEADLINE, LARGE, Shape
+from benchmarks.peers import peer_seconds
+from benchmarks.searches import search_seconds
+from benchmarks.timing import duration, figure, header, median_seconds, row, time_run
+from sigfold.methods.greedy.product_kernel import PROBES_AT_ONCE, TILE, multiply_tile
+from sigfold.methods.jit import aligned_zeros
 
-# Samples, genes, classes (0 for a number) and permutations.
-CASES = [
-    (94, 10_594, 2, 1000),
-    (94, 10_594, 3, 1000),
-    (94, 10_594, 0, 1000),
-    (500, 20_000, 2, 1000),
-    (94, 30, 2, 1000),
-]
-
-
-def fastcan_seconds(cohort: SimulatedCohort, n_classes: int) -> float:
-    n_train = len(cohort.samples) * 4 // 5
-    X = np.asfortranarray(cohort.expression.to_numpy()[:n_train])  # The order that it prefers.
-    y = cohort.samples["outcome"].iloc[:n_train]
-    y = (pd.get_dummies(y, drop_first=True) if n_classes else y).to_numpy(float)
-    return median_seconds(lambda: FastCan(10, verbose=0).fit(X, y), times=15)
+N_SEARCHES = 25_026
+DESIGNS = {
+    "Plain": {},
+    "Eight batches removed": {"batch": "batch"},
+    "Quantile normalisation": {"normalize": "quantile"},
+    "A censored time": {"outcome": "days", "event": "event"},
+    "Two samples a subject": {"subject": "subject"},
+    "Two covariates": {"covariates": "age,sex"},
+}
 
 
-def main(folder: Path) -> None:
+def whole_job(folder: Path) -> None:
     out = folder / "run"
-    print("| Samples x genes | Outcome | Command | Per search | `fastcan` | Ratio | Peak memory |")
-    print("|---|---|---|---|---|---|---|")
-    for n_samples, n_genes, n_classes, permutations in CASES:
-        cohort = simulate_cohort(n_samples, n_genes, n_classes=n_classes, seed=7)
-        job = *write_files(cohort, folder), "--outcome", "outcome", "--permutations"
-        time_run(out, 1, *job, 0)  # Compiles, if need be.
-        run, peer = time_run(out, 1, *job, permutations), fastcan_seconds(cohort, n_classes)
-        per_search = run.seconds / (25 * permutations + 26)
-        print(
-            f"| {n_samples} x {n_genes:,} | {f'{n_classes} classes' if n_classes else 'number'} "
-            f"| {run.seconds:.1f} s | {per_search * 1e3:.2f} ms | {peer * 1e3:.1f} ms "
-            f"| {peer / per_search:.0f} | {run.peak_megabytes:.0f} MB |",
-            flush=True,
-        )
+    time_run(out, HEADLINE.files(folder), permutations=0)  # Compiles, if need be.
+    header("Samples x genes", "Command", "Per search", "`fastcan`", "Ratio", "Peak memory")
+    for shape in (HEADLINE, Shape(94, 10_594, 3), Shape(94, 10_594, 0), LARGE, Shape(94, 30)):
+        files = shape.files(folder)
+        tries = [time_run(out, files) for _ in range(1 if shape == LARGE else 3)]
+        run, peer = sorted(tries)[len(tries) // 2], peer_seconds("greedy", shape)
+        each = run.seconds / N_SEARCHES
+        times = map(duration, (run.seconds, each, peer))
+        row(shape, *times, figure(peer / each), f"{run.peak_megabytes:.0f} MB")
 
-    job = *write_files(simulate_cohort(seed=7), folder), "--outcome", "outcome"
-    one, two = (time_run(out, workers, *job, "--permutations", 10_000) for workers in (1, 2))
+    files = HEADLINE.files(folder)
+    fewer, one, two = (
+        time_run(out, files, workers, permutations=permutations).seconds
+        for workers, permutations in ((1, 1000), (1, 10_000), (2, 10_000))
+    )
     print(
-        f"\n10,000 permutations: {one.seconds:.1f} s on one worker and {two.seconds:.1f} s on two, "
-        f"{one.seconds / two.seconds:.2f} times as fast; peak {two.peak_megabytes:.0f} MB."
+        f"\n10,000 permutations take {duration(one)} on one worker, {one / fewer:.1f} times as "
+        f"long as 1,000; and {duration(two)} on two, {one / two:.2f} times as fast."
     )
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+@numba.njit
+def _multiply_often(tile: np.ndarray, probes: np.ndarray, products: np.ndarray, n: int) -> None:
+    for k in range(n):
+        multiply_tile(tile, probes[k % 2 :], products)
+
+
+def machine_limit(_: Path) -> None:
+    """The least that a screening search must do is one product with the matrix for each step."""
+    square, tile = np.ones((2000, 2000), np.float32), aligned_zeros((96, 2 * TILE), np.int16)
+    probes = aligned_zeros((PROBES_AT_ONCE + 1, 192), np.int16)
+    products = aligned_zeros((PROBES_AT_ONCE, TILE), np.int32)
+    gemm = len(square) ** 3 / median_seconds(lambda: square @ square)
+    _multiply_often(tile, probes, products, 1)
+    seconds = median_seconds(lambda: _multiply_often(tile, probes, products, 100_000))
+    shorts = 100_000 * tile.size * PROBES_AT_ONCE / seconds
+    print(f"\nMultiply-adds a nanosecond: GEMM {gemm / 1e9:.0f}, 16-bit {shorts / 1e9:.0f}.")
+    header("Samples x genes", "One search", "Over the GEMM limit", "Over the 16-bit limit")
+    for shape in (HEADLINE, LARGE):
+        own = search_seconds("greedy", shape)
+        work = shape.panel_size * shape.n_samples * shape.n_genes
+        row(shape, duration(own), figure(own * gemm / work), figure(own * shorts / work))
+
+
+def designs(folder: Path) -> None:
+    files, plain = HEADLINE.files(folder), None
+    header("Job", "Command", "Times the plain job")
+    for name, options in DESIGNS.items():
+        seconds = time_run(folder / "run", files, **options).seconds
+        plain = plain or seconds
+        row(name, duration(seconds), figure(seconds / plain))

@@ -1,21 +1,18 @@
 """`sigfold import` of 1,000 samples by 60,000 genes, beside `pyarrow.csv` reading the same file.
 
-Run as `python -m benchmarks.importing`. The values are random. Both sides are fresh processes
-with all cores, and the start-up of each, measured on a tiny file, is taken off.
+The values are random. Both sides are fresh processes with all cores, and the start-up of each,
+measured on a tiny file, is taken off.
 """
 
 import shutil
 import statistics
-import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timing import REPORT_PEAK, Measured
+from benchmarks.timing import SIGFOLD, Measured, duration, header, measure, row
 
 N_SAMPLES, N_GENES, REPEATS = 1000, 60_000, 3
 _READ_CSV = """
@@ -34,13 +31,6 @@ def write_matrix(path: Path, corner: str, n_rows: int, n_columns: int) -> None:
             print(f"r{k}", "\t".join(rng.choice(numbers, n_columns)), sep="\t", file=file)
 
 
-def measure(*words: object) -> Measured:
-    command = [sys.executable, "-c", REPORT_PEAK, sys.executable, *map(str, words)]
-    start = time.perf_counter()
-    peak = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
-    return Measured(time.perf_counter() - start, int(peak) / 1024)
-
-
 def above_start_up(run: Callable[[Path], Measured], matrix: Path, tiny: Path) -> Measured:
     pairs = [(run(matrix), run(tiny)) for _ in range(REPEATS)]
     return Measured(
@@ -49,19 +39,18 @@ def above_start_up(run: Callable[[Path], Measured], matrix: Path, tiny: Path) ->
     )
 
 
-def main(folder: Path) -> None:
+def from_text(folder: Path) -> None:
     matrix, tiny, out = folder / "matrix.tsv", folder / "tiny.tsv", folder / "dataset"
 
     def run_import(path: Path) -> Measured:
         shutil.rmtree(out, ignore_errors=True)
-        return measure("-m", "sigfold", "import", path, "--out", out)
+        return measure(*SIGFOLD, "import", path, "--out", out)
 
     def run_pyarrow(path: Path) -> Measured:
-        return measure("-c", _READ_CSV, path, block_size)
+        return measure(sys.executable, "-c", _READ_CSV, path, block_size)
 
     write_matrix(tiny, "gene", 3, 3)
-    print("| Genes in | `import` | `pyarrow.csv` | Ratio | Memory | Over the float32 matrix |")
-    print("|---|---|---|---|---|---|")
+    header("Genes in", "`import`", "`pyarrow.csv`", "Ratio", "Memory", "Times the float32 matrix")
     # pyarrow's default block of 1 MB would hold only two of the long rows.
     for side, block_size, *layout in (  # noqa: B007 - run_pyarrow reads it.
         ("rows", 1 << 20, "gene", N_GENES, N_SAMPLES),
@@ -69,14 +58,6 @@ def main(folder: Path) -> None:
     ):
         write_matrix(matrix, *layout)
         ours, peer = (above_start_up(run, matrix, tiny) for run in (run_import, run_pyarrow))
-        print(
-            f"| {side} | {ours.seconds:.1f} s | {peer.seconds:.1f} s "
-            f"| {ours.seconds / peer.seconds:.2f} | {ours.peak_megabytes:.0f} MB "
-            f"| {ours.peak_megabytes / (4 * N_SAMPLES * N_GENES / 2**20):.2f} |",
-            flush=True,
-        )
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        times = duration(ours.seconds), duration(peer.seconds), f"{ours.seconds / peer.seconds:.2f}"
+        over_matrix = ours.peak_megabytes / (4 * N_SAMPLES * N_GENES / 2**20)
+        row(side, *times, f"{ours.peak_megabytes:.0f} MB", f"{over_matrix:.2f}")

@@ -6,7 +6,6 @@ It is timed as a worker does it, with the fold's preprocessing, the final model 
 import time
 from dataclasses import replace
 from functools import cache
-from itertools import count
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -22,7 +21,7 @@ from sigfold.jobs.tasks import Resample
 from sigfold.methods.preprocessing.scaling import scale
 from sigfold.methods.registry import method_named
 
-_SECONDS = 0.5
+_SECONDS, _FEWEST = 0.5, 2
 _SLOW = {"forward", "two-stage"}  # Their largest inputs are for a cluster.
 SHAPES = [
     SMALL,
@@ -44,8 +43,7 @@ def options_for(method: str) -> dict[str, object]:
 
 
 @cache
-def search_seconds(method: str, shape: Shape, **more: object) -> tuple[float, float]:
-    """As measured, and as the run's estimate has it."""
+def search_seconds(method: str, shape: Shape, **more: object) -> float:
     cohort, options = shape.cohort(), options_for(method) | more
     with threadpool_limits(1):
         spec = Spec(panel_size=shape.panel_size, **options)
@@ -56,12 +54,12 @@ def search_seconds(method: str, shape: Shape, **more: object) -> tuple[float, fl
         analysis = Analysis(job.procedure, FoldMatrices(job.procedure, dataset))
         if job.seconds_per_fit < _SECONDS:  # Makes what all searches share.
             analysis.compute(Resample("null", 0, 1))
-        at_once, start = max(int(_SECONDS / job.seconds_per_fit), 1), time.perf_counter()
-        for done in count(at_once, at_once):
-            analysis.compute(Resample("null", done - at_once, done))
-            if (seconds := time.perf_counter() - start) > _SECONDS:
-                return seconds / done, job.seconds_per_fit
-    raise AssertionError
+        at_once, done = max(int(_SECONDS / job.seconds_per_fit), 1), 0
+        start = time.perf_counter()
+        while time.perf_counter() - start < _SECONDS or done < _FEWEST:
+            analysis.compute(Resample("null", done, done + at_once))
+            done += at_once
+        return (time.perf_counter() - start) / done
 
 
 def suits(method: str, shape: Shape) -> bool:
@@ -74,7 +72,7 @@ def methods(_: Path) -> None:
     cells = {}
     for shape in SHAPES:  # Each cohort is simulated once.
         for method in filter(lambda name, shape=shape: suits(name, shape), PEERS):
-            own, peer = search_seconds(method, shape)[0], peer_seconds(method, shape)
+            own, peer = search_seconds(method, shape), peer_seconds(method, shape)
             cells[method, shape] = f"{duration(own)} (**{figure(peer / own)}**)"
     for some in (list(PEERS)[:5], list(PEERS)[5:]):
         header("Samples x genes", *(f"`{method}`" for method in some))
@@ -84,10 +82,13 @@ def methods(_: Path) -> None:
 
 
 def growth(_: Path) -> None:
-    header("Method", "From", "Time", "10 x samples", "10 x genes")
-    for method in PEERS:
-        shape = Shape(40, 1000) if method in _SLOW else Shape(200, 6000)
-        wider = replace(shape, n_genes=10 * shape.n_genes)
-        longer = replace(shape, n_samples=10 * shape.n_samples)
-        base, *larger = (search_seconds(method, each)[0] for each in (shape, longer, wider))
-        row(f"`{method}`", shape, duration(base), *(figure(each / base) for each in larger))
+    header("Method", "From", "One search", "10 x the samples", "10 x the genes")
+    variants = {"`greedy`, a censored time": ("greedy", {"outcome": "days", "event": "event"})}
+    for name, (method, more) in ({f"`{each}`": (each, {}) for each in PEERS} | variants).items():
+        for shape in [Shape(40, 1000)] + [Shape(200, 6000)] * (method not in _SLOW):
+            longer = replace(shape, n_samples=10 * shape.n_samples)
+            wider = replace(shape, n_genes=10 * shape.n_genes)
+            base, *larger = (
+                search_seconds(method, each, **more) for each in (shape, longer, wider)
+            )
+            row(name, shape, duration(base), *(figure(each / base) for each in larger))

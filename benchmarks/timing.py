@@ -27,7 +27,7 @@ def median_seconds(call: Callable[[], object], times: int = 9) -> float:
     return statistics.median(seconds[1:] or seconds)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Measured:
     seconds: float
     peak_megabytes: float  # Of the largest process.
@@ -58,7 +58,7 @@ def as_words(options: Mapping[str, object]) -> list[object]:
     return [word for pair in flags.items() for word in pair if word is not True]
 
 
-def time_run(out: Path, inputs: Iterable[Path], workers: int = 1, **options: object) -> Measured:
+def time_run(out: Path, inputs: Iterable[object], workers: int = 1, **options: object) -> Measured:
     """A fresh `sigfold run`, start-up included, held to as many cores as it has workers."""
     shutil.rmtree(out, ignore_errors=True)
     words = as_words({"outcome": "outcome", "out": out, "workers": workers, **options})
