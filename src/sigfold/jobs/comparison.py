@@ -13,6 +13,7 @@ from sigfold.validation.metrics import METRICS
 from sigfold.validation.significance import at_least_as_good, p_value
 
 FLOOR = "random"
+_SHARED = ("n_samples", "n_genes", "outcome", "outcome_kind", "classes", "positive", "validation")
 
 
 def compare(runs: Mapping[str, Findings], metric: str) -> tuple[Record, pd.DataFrame]:
@@ -33,13 +34,10 @@ def compare(runs: Mapping[str, Findings], metric: str) -> tuple[Record, pd.DataF
         row: Record = {"method": name, "n_genes": len(run.result["panel"])}
         for each, interval in run.result["nested"].items():
             row |= interval_columns(each, Interval(**interval))
-        row |= interval_columns(
-            "difference_from_best", None if name == best else _difference(run, runs[best], metric)
-        )
-        row |= interval_columns(
-            "gain_over_random",
-            _difference(run, runs[FLOOR], metric) if FLOOR in runs and name != FLOOR else None,
-        )
+        from_best = None if name == best else _difference(run, runs[best], metric)
+        gain = _difference(run, runs[FLOOR], metric) if FLOOR in runs and name != FLOOR else None
+        row |= interval_columns("difference_from_best", from_best)
+        row |= interval_columns("gain_over_random", gain)
         if name in tests:
             hits = int(at_least_as_good(sign * tests[name]["observed"], null.max(0), True).sum())
             corrected[name] = {
@@ -53,20 +51,8 @@ def compare(runs: Mapping[str, Findings], metric: str) -> tuple[Record, pd.DataF
                 "p_value_allowing_for_choice": corrected[name]["p_value"],
             }
         rows.append(row)
-    first = runs[best].result
     result = {
-        **{
-            key: first[key]
-            for key in (
-                "n_samples",
-                "n_genes",
-                "outcome",
-                "outcome_kind",
-                "classes",
-                "positive",
-                "validation",
-            )
-        },
+        **{key: runs[best].result[key] for key in _SHARED},
         "metric": metric,
         "best": best,
         "permutation": corrected.get(best),

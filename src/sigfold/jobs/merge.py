@@ -1,7 +1,6 @@
 """Turn a complete set of task results into the run's findings."""
 
 import platform
-from collections import Counter
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -9,6 +8,7 @@ from importlib.metadata import version
 import pandas as pd
 
 from sigfold.jobs.blind.locked_model import LockedModel
+from sigfold.jobs.findings.counts import class_sizes, left_out_counts
 from sigfold.jobs.findings.out_of_fold import OutOfFold
 from sigfold.jobs.findings.probabilities import Probabilities
 from sigfold.jobs.findings.subgroups import subgroup_trends
@@ -46,18 +46,19 @@ def merge(job: Job, results: Results) -> Findings:
 def _never_called(job: Job, out_of_fold: OutOfFold) -> list[str]:
     classes = job.procedure.classes
     uncalled = [name for k, name in enumerate(classes) if k not in out_of_fold.flat.calls]
-    remedy = " --sensitivity or --specificity sets a cut-off for a rare class." * (
-        len(classes) == 2
-    )
-    return [f"No held-out sample was ever called {listing(uncalled)}.{remedy}"] if uncalled else []
+    if not uncalled:
+        return []
+    note = f"No held-out sample was ever called {listing(uncalled)}."
+    if len(classes) == 2:
+        note += " --sensitivity or --specificity sets a cut-off for a rare class."
+    return [note]
 
 
 def _setting(job: Job, results: Results, out_of_fold: OutOfFold) -> Record:
     procedure = job.procedure
-    outcome = job.procedure.outcome
-    layout = job.procedure.layout
-    steps = job.procedure.preprocessing
+    outcome, layout, steps = procedure.outcome, procedure.layout, procedure.preprocessing
     one = "subject" if layout.design.has_repeats else "sample"
+    n_empty = sum(not fold["panel"] for fold in results.folds)
     return {
         "method": procedure.method,
         "n_samples": len(job.sample_ids),
@@ -67,12 +68,10 @@ def _setting(job: Job, results: Results, out_of_fold: OutOfFold) -> Record:
         "covariates": [variable.name for variable in procedure.covariates],
         "outcome": job.spec.outcome,
         "outcome_kind": outcome.kind,
-        "classes": dict(
-            zip(procedure.classes, outcome.indicators().sum(-1).astype(int).tolist(), strict=True)
-        ),
+        "classes": class_sizes(outcome, procedure.classes),
         "positive": procedure.classes[1] if outcome.kind == "two classes" else None,
         "tolerance": outcome.tolerance,
-        "left_out": dict(sorted(Counter(job.left_out.values()).items())),
+        "left_out": left_out_counts(job.left_out),
         "preprocessing": {
             "scaling": [step.model_dump(exclude={"values"}) for step in steps.scaling],
             "quantile": steps.quantile,
@@ -86,8 +85,7 @@ def _setting(job: Job, results: Results, out_of_fold: OutOfFold) -> Record:
             "test_to_train": rounded(out_of_fold.test_to_train),
             "statistic": procedure.statistic,
             "seed": procedure.seed,
-            "empty_panels": sum(not fold["panel"] for fold in results.folds)
-            * bool(procedure.bind_shape().sizes()),
+            "empty_panels": n_empty if procedure.bind_shape().sizes() else 0,
         },
     }
 
@@ -102,24 +100,19 @@ def _figures(
         "observed": rounded(results.observed),
         **results.test()._asdict(),
     }
-    pairs = {
-        name: table for name, table in tables.items() if {"observed", "predicted"} <= set(table)
-    }
     correlations = {
         name: spearman(table["observed"].to_numpy(float), table["predicted"].to_numpy(float))
-        for name, table in pairs.items()
+        for name, table in tables.items()
+        if {"observed", "predicted"} <= set(table)
     }
+    panels = [fold["panel"] for fold in results.folds]
     return {
         "panel": final["panel"],
         "roles": final["roles"],
         "nested": rounded({name: each._asdict() for name, each in intervals.items() if each}),
         "apparent": rounded({apparent_metric(procedure.outcome): final["apparent"]}),
         "permutation": test if job.permutations else None,
-        "stability": rounded(
-            stability(
-                [fold["panel"] for fold in results.folds], job.n_genes + len(procedure.candidates)
-            )
-        ),
+        "stability": rounded(stability(panels, job.n_genes + len(procedure.candidates))),
         "spearman": rounded({name: each._asdict() for name, each in correlations.items() if each}),
         "subgroup_trends": rounded(subgroup_trends(job.subgroups, out_of_fold)),
     }

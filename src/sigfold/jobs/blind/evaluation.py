@@ -1,13 +1,20 @@
 """How a model did on a blind cohort."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from sigfold.arrays import Ints
 from sigfold.jobs.blind.diagnosis import diagnose
+from sigfold.jobs.blind.seal import Seal
 from sigfold.jobs.blind.unblinding import Unblinded
+from sigfold.jobs.findings.counts import (
+    class_sizes,
+    confusion_table,
+    left_out_counts,
+    left_out_table,
+)
 from sigfold.jobs.findings.naming import named, prediction_columns, risk_of
 from sigfold.jobs.findings.risk_groups import risk_tables
 from sigfold.storage.records import Record, rounded
@@ -41,92 +48,42 @@ def evaluate(cohort: Unblinded, prevalence: float | None) -> Evaluated:
     if np.count_nonzero(outcome.indicators().any(1)) == 1:
         metrics.pop("balanced_accuracy", None)
 
-    observed = {"observed": named(outcome.values, classes)} | (
-        {} if outcome.event is None else {"event": outcome.event}
-    )
-    tables = {
-        "predictions": pd.DataFrame(
-            {
-                "sample": cohort.sample_ids,
-                **observed,
-                **prediction_columns(cohort.predictions, outcome.kind, classes, None),
-            }
-        ),
-        "left_out": pd.DataFrame(
-            sorted(cohort.left_out.items()), columns=["sample", "reason"], dtype=str
-        ),
-    }
+    tables = {"predictions": _predictions(cohort), "left_out": left_out_table(cohort.left_out)}
+    calls, scores = cohort.predictions.calls, cohort.predictions.scores
     extras: Record = {}
     if classes:
-        counts = confusion(
-            outcome.values,
-            cohort.predictions.calls,
-            1.0 * (outcome.sample_weights > 0),
-            len(classes),
-        ).astype(int)
-        extras = {
-            "n_correct": int(counts.trace()),
-            "confusion": {
-                name: dict(zip(classes, row, strict=True))
-                for name, row in zip(classes, counts.tolist(), strict=True)
-            },
+        is_judged = outcome.sample_weights > 0
+        counts = confusion(outcome.values, calls, 1.0 * is_judged, len(classes)).astype(int)
+        extras["n_correct"] = int(counts.trace())
+        extras["confusion"] = {
+            name: dict(zip(classes, row, strict=True))
+            for name, row in zip(classes, counts.tolist(), strict=True)
         }
-        tables["confusion"] = pd.DataFrame(
-            {
-                "observed": np.repeat(classes, len(classes)),
-                "called": np.tile(classes, len(classes)),
-                "n_samples": counts.ravel(),
-            }
-        )
+        tables["confusion"] = confusion_table(classes, n_samples=counts)
     if outcome.kind == "two classes":
         metrics |= _predictive_values(counts, metrics, prevalence)
         if "auc" in metrics:
-            tables["roc_curve"] = pd.DataFrame(
-                roc_curve(cohort.predictions.scores[1], outcome.values > 0)._asdict()
-            )
+            tables["roc_curve"] = pd.DataFrame(roc_curve(scores[1], outcome.values > 0)._asdict())
     if outcome.kind == "a censored time" and outcome.event is not None:
-        tables |= risk_tables(
-            outcome, cohort.predictions.calls, risk_of(cohort.predictions.scores[0])
-        )
-        extras = {
-            "log_rank": log_rank(
-                outcome.values, outcome.event, cohort.predictions.calls.astype(int)
-            )._asdict()
-        }
+        tables |= risk_tables(outcome, calls, risk_of(scores[0]))
+        extras["log_rank"] = log_rank(outcome.values, outcome.event, calls.astype(int))._asdict()
     if seal is not None and seal.inputs:
         tables["gene_diagnosis"], extras["gene_diagnosis"] = diagnose(seal, cohort)
 
-    test = None
-    if names[0] in metrics:
-        nothing = np.zeros_like(cohort.subjects)
-        varies = bool(numbered(cohort.subjects, outcome.values).max() > cohort.subjects.max())
-        design, rng = Design(cohort.subjects, nothing, nothing, varies), np.random.default_rng(0)
-        test = {
-            "statistic": names[0],
-            **one_cohort.permutation_test(
-                names[0], held_out, predictions, lambda: design.permute(rng)
-            )._asdict(),
-        }
+    statistic = names[0]
+    test = _test(statistic, cohort, held_out, predictions) if statistic in metrics else None
     result = {
         "n_samples": len(cohort.rows),
         "outcome": cohort.predicted.column,
         "outcome_kind": outcome.kind,
-        "classes": dict(
-            zip(classes, outcome.indicators().sum(1).astype(int).tolist(), strict=True)
-        ),
+        "classes": class_sizes(outcome, classes),
         "positive": classes[1] if outcome.kind == "two classes" else None,
         "tolerance": outcome.tolerance,
         "prevalence": prevalence,
-        "left_out": dict(sorted(Counter(cohort.left_out.values()).items())),
+        "left_out": left_out_counts(cohort.left_out),
         "in_training": seal.in_training if seal else {},
         "is_blind": cohort.is_blind,
-        "seal": seal
-        and {
-            "sha256": seal.sha256,
-            **seal.model_dump(
-                include={"model_sha256", "data_sha256", "predictions_sha256", "method"}
-            ),
-        },
+        "seal": _identity(seal) if seal else None,
         "metrics": list(metrics),
         **rounded({name: interval._asdict() for name, interval in metrics.items()} | extras),
         "permutation": test,
@@ -135,8 +92,35 @@ def evaluate(cohort: Unblinded, prevalence: float | None) -> Evaluated:
     return Evaluated(result, tables)
 
 
+def _predictions(cohort: Unblinded) -> pd.DataFrame:
+    outcome, classes = cohort.outcome, cohort.predicted.classes
+    return pd.DataFrame(
+        {
+            "sample": cohort.sample_ids,
+            "observed": named(outcome.values, classes),
+            **({} if outcome.event is None else {"event": outcome.event}),
+            **prediction_columns(cohort.predictions, outcome.kind, classes, None),
+        }
+    )
+
+
+def _test(statistic: str, cohort: Unblinded, held_out: HeldOut, predictions: Predictions) -> Record:
+    subjects, nothing = cohort.subjects, np.zeros_like(cohort.subjects)
+    varies_within = bool(numbered(subjects, cohort.outcome.values).max() > subjects.max())
+    design, rng = Design(subjects, nothing, nothing, varies_within), np.random.default_rng(0)
+    test = one_cohort.permutation_test(
+        statistic, held_out, predictions, lambda: design.permute(rng)
+    )
+    return {"statistic": statistic, **test._asdict()}
+
+
+def _identity(seal: Seal) -> Record:
+    fields = {"model_sha256", "data_sha256", "predictions_sha256", "method"}
+    return {"sha256": seal.sha256, **seal.model_dump(include=fields)}
+
+
 def _predictive_values(
-    counts: np.ndarray, metrics: dict[str, Interval], prevalence: float | None
+    counts: Ints, metrics: dict[str, Interval], prevalence: float | None
 ) -> dict[str, Interval]:
     """At a stated prevalence, their limits come from those of sensitivity and specificity."""
     if "sensitivity" not in metrics or "specificity" not in metrics:

@@ -13,6 +13,7 @@ from sigfold.validation.calibration import Calibration, brier_score, cross_fitte
 from sigfold.validation.intervals import wilson
 
 _BINS = 5
+_HEADER = ["class", "n_samples", "probability", "frequency", "frequency_low", "frequency_high"]
 
 
 @dataclass(frozen=True)
@@ -51,14 +52,4 @@ class Probabilities:
                     for side in (self.honest, self.members)
                 )
                 rows.append((classes[k], n, predicted, observed, *wilson(min(observed, 1.0), n)))
-        return pd.DataFrame(
-            rows,
-            columns=[
-                "class",
-                "n_samples",
-                "probability",
-                "frequency",
-                "frequency_low",
-                "frequency_high",
-            ],
-        )
+        return pd.DataFrame(rows, columns=_HEADER)

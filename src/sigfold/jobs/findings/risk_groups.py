@@ -27,16 +27,9 @@ def risk_tables(outcome: Outcome, groups: Floats, risks: Floats) -> dict[str, pd
         curves.append(
             pd.DataFrame({"group": name, **columns, "survival_low": low, "survival_high": high})
         )
-        rows.append(
-            (
-                name,
-                int(own.sum()),
-                int(curve.events[curve.times <= outcome.horizon].sum()),
-                outcome.horizon,
-                risks[own].mean(),
-                risk_by(curve, outcome.horizon),
-            )
-        )
+        n_events = int(curve.events[curve.times <= outcome.horizon].sum())
+        predicted, observed = risks[own].mean(), risk_by(curve, outcome.horizon)
+        rows.append((name, int(own.sum()), n_events, outcome.horizon, predicted, observed))
     names = ["group", "n_samples", "events", "horizon", "predicted_risk", "observed_risk"]
     return {
         "kaplan_meier": pd.concat(curves, ignore_index=True),

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from sigfold.arrays import Ints
+from sigfold.jobs.findings.counts import confusion_table, left_out_table
 from sigfold.jobs.findings.naming import named, prediction_columns, risk_of
 from sigfold.jobs.findings.out_of_fold import OutOfFold
 from sigfold.jobs.findings.panel import panel_tables
@@ -11,6 +13,7 @@ from sigfold.jobs.findings.risk_groups import risk_tables
 from sigfold.jobs.findings.rivals import rival_tables
 from sigfold.jobs.findings.subgroups import subgroup_table
 from sigfold.jobs.job import Job
+from sigfold.jobs.procedure import Procedure
 from sigfold.jobs.results import Results
 from sigfold.validation.confusion import confusion
 from sigfold.validation.learning import power_law
@@ -35,16 +38,13 @@ def make_tables(
         "error_by_panel_size": _by_panel_size(job, results),
         **panel_tables(job, results),
         **rival_tables(out_of_fold, results.folds),
-        "left_out": pd.DataFrame(
-            list(job.left_out.items()), columns=["sample", "reason"], dtype=str
-        ),
+        "left_out": left_out_table(job.left_out),
     }
     if outcome.kind == "a censored time":
         # A sample's group is the one that most repeats put it in.
         groups = np.floor(out_of_fold.sample_means(out_of_fold.predictions.calls) + 0.5)
-        tables |= risk_tables(
-            outcome, groups, out_of_fold.sample_means(risk_of(out_of_fold.predictions.scores[:, 0]))
-        )
+        risks = out_of_fold.sample_means(risk_of(out_of_fold.predictions.scores[:, 0]))
+        tables |= risk_tables(outcome, groups, risks)
     else:
         tables["sample_errors"] = _sample_errors(job, out_of_fold)
     if probabilities:
@@ -58,31 +58,27 @@ def make_tables(
         tables["subgroups"] = subgroup_table(job.subgroups, out_of_fold)
     if job.procedure.learning_curve:
         tables["learning_curve"] = _learning_curve(job, results, out_of_fold)
-    return tables | {
-        name: pd.DataFrame(table) for name, table in (job.tables | results.final["tables"]).items()
-    }
+    stored = job.tables | results.final["tables"]
+    return tables | {name: pd.DataFrame(table) for name, table in stored.items()}
+
+
+def _numbered(splits: Ints, procedure: Procedure) -> dict[str, Ints]:
+    repeats, folds = np.divmod(splits, procedure.n_splits // procedure.repeats)
+    return {"repeat": repeats + 1, "fold": folds + 1}
 
 
 def _predictions(
     job: Job, out_of_fold: OutOfFold, probabilities: Probabilities | None
 ) -> pd.DataFrame:
     procedure, outcome, rows = job.procedure, job.procedure.outcome, out_of_fold.rows
-    repeats, folds = np.divmod(
-        out_of_fold.is_real.nonzero()[0], procedure.n_splits // procedure.repeats
-    )
+    honest = probabilities.honest if probabilities else None
     return pd.DataFrame(
         {
             "sample": [job.sample_ids[row] for row in rows],
-            "repeat": repeats + 1,
-            "fold": folds + 1,
+            **_numbered(out_of_fold.is_real.nonzero()[0], procedure),
             "observed": named(outcome.values[rows], procedure.classes),
             **({} if outcome.event is None else {"event": outcome.event[rows].astype(int)}),
-            **prediction_columns(
-                out_of_fold.flat,
-                outcome.kind,
-                procedure.classes,
-                probabilities.honest if probabilities else None,
-            ),
+            **prediction_columns(out_of_fold.flat, outcome.kind, procedure.classes, honest),
         }
     )
 
@@ -102,22 +98,11 @@ def _by_panel_size(job: Job, results: Results) -> pd.DataFrame:
 
 def _folds(job: Job, out_of_fold: OutOfFold) -> pd.DataFrame:
     procedure, tables = job.procedure, []
-    repeats, folds = np.divmod(
-        np.arange(procedure.n_splits), procedure.n_splits // procedure.repeats
-    )
+    splits = _numbered(np.arange(procedure.n_splits), procedure)
     for metric in procedure.metrics:
         numerators, weights = out_of_fold.parts(metric)
-        tables.append(
-            pd.DataFrame(
-                {
-                    "repeat": repeats + 1,
-                    "fold": folds + 1,
-                    "metric": metric,
-                    "value": ratio(numerators, weights),
-                    "weight": weights,
-                }
-            )
-        )
+        figures = {"metric": metric, "value": ratio(numerators, weights), "weight": weights}
+        tables.append(pd.DataFrame(splits | figures))
     return pd.concat(tables, ignore_index=True)
 
 
@@ -135,13 +120,10 @@ def _confusion(job: Job, out_of_fold: OutOfFold) -> pd.DataFrame:
     totals = confusion(
         held_out.truth.values, out_of_fold.predictions.calls, held_out.weights, len(classes)
     )
-    return pd.DataFrame(
-        {
-            "observed": np.repeat(classes, len(classes)),
-            "called": np.tile(classes, len(classes)),
-            "samples_per_repeat": totals.ravel() / job.procedure.repeats,
-            "probability": ratio(totals, totals.sum(1, keepdims=True)).ravel(),
-        }
+    return confusion_table(
+        classes,
+        samples_per_repeat=totals / job.procedure.repeats,
+        probability=ratio(totals, totals.sum(1, keepdims=True)),
     )
 
 
@@ -175,10 +157,9 @@ def _censoring(job: Job) -> pd.DataFrame:
 
 def _learning_curve(job: Job, results: Results, out_of_fold: OutOfFold) -> pd.DataFrame:
     procedure, n_samples = job.procedure, len(job.sample_ids)
-    fits, shape = results.series("learning") + results.folds, (-1, procedure.n_splits)
-    n_train = [fit["n_train"] for fit in results.series("learning")] + list(
-        n_samples - out_of_fold.is_real.sum(1)
-    )
+    smaller = results.series("learning")
+    fits, shape = smaller + results.folds, (-1, procedure.n_splits)
+    n_train = [*(fit["n_train"] for fit in smaller), *(n_samples - out_of_fold.is_real.sum(1))]
     sizes, larger = np.reshape(n_train, shape).mean(1), np.rint(n_samples * _LARGER_COHORTS)
     table = pd.DataFrame({"training_samples": np.append(sizes, larger)})
     table["extrapolated"] = table.index >= sizes.size
