@@ -23,11 +23,9 @@ def label_key(cell: str) -> str:
 
 
 def find_label(name: str, labels: Sequence[str]) -> str | None:
-    return (
-        name
-        if name in labels
-        else next((each for each in labels if label_key(each) == label_key(name)), None)
-    )
+    if name in labels:
+        return name
+    return next((each for each in labels if label_key(each) == label_key(name)), None)
 
 
 class Columns:

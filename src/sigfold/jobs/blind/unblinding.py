@@ -6,14 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from sigfold.arrays import Ints
+from sigfold.arrays import Floats, Ints
 from sigfold.errors import InputError
 from sigfold.jobs.blind.locked_model import Predicted
 from sigfold.jobs.blind.options import EvaluateOptions
 from sigfold.jobs.blind.seal import SUFFIX, Seal
 from sigfold.jobs.columns import Columns, find_label
 from sigfold.jobs.findings.naming import RISK_GROUPS
-from sigfold.jobs.preparing.labelling import class_of_label, positive_class, read_events
+from sigfold.jobs.preparing.classes import class_named, class_of_label, positive_last
+from sigfold.jobs.preparing.labelling import read_events
 from sigfold.jobs.preparing.selection import Roster
 from sigfold.readers.cohort import Source, as_path
 from sigfold.readers.sheet import join, read_sheet, sheet_of_frame
@@ -48,7 +49,7 @@ def unblind(path: Path, samples: Source, options: EvaluateOptions) -> Unblinded:
     sheet = read_sheet(place) if (place := as_path(samples)) else sheet_of_frame(samples)
     joined = join(sheet, calls.sample_ids, str(path))
     labelled = _table(calls.sample_ids, joined.columns)
-    columns, roster, notes = Columns(labelled), Roster(labelled), []
+    columns, roster = Columns(labelled), Roster(labelled)
     roster.left_out |= dict.fromkeys(joined.without_values, "not among the predictions")
     columns.name(options.outcome, "--outcome")
     for condition in options.where:
@@ -57,25 +58,7 @@ def unblind(path: Path, samples: Source, options: EvaluateOptions) -> Unblinded:
 
     predicted = seal.outcome if seal else _as_the_files_suggest(calls, columns, options)
     outcome = _read_outcome(columns, predicted, options, roster)
-    is_new = np.array([not seal or sample not in seal.in_training for sample in calls.sample_ids])
-    if old := [calls.sample_ids[row] for row in np.flatnonzero(roster.kept & ~is_new)]:
-        fate = "left out" if is_new[roster.kept].any() else "all there is to judge"
-        notes.append(
-            f"{count(len(old), 'sample')} had been in training, by their values, and are {fate}: "
-            f"{listing(old)}."
-        )
-    if is_blind := bool(is_new[roster.kept].any()):
-        roster.keep(is_new, "was in training")
-    same_ids = [
-        sample
-        for sample in np.compress(roster.kept & is_new, calls.sample_ids).tolist()
-        if seal and sample in seal.training.samples
-    ]
-    if same_ids:
-        notes.append(
-            f"{count(len(same_ids), 'sample')} have a training sample's id, but other values: "
-            f"{listing(same_ids)}. If they are the same people, this is no blind test."
-        )
+    is_blind, notes = _leave_out_training(seal, calls.sample_ids, roster)
     if seal is None:
         notes.append("The predictions are not sealed, so nothing shows that they were made blind.")
     elif seal.is_standardised:
@@ -83,29 +66,55 @@ def unblind(path: Path, samples: Source, options: EvaluateOptions) -> Unblinded:
 
     rows = roster.rows()
     outcome, predictions = outcome.take(rows), _read_predictions(calls, predicted, rows, str(path))
-    outcome = replace(
-        outcome.in_bands(predicted.cuts) if predicted.cuts else outcome,
-        tolerance=predicted.tolerance,
-    )
-    if (
-        options.positive
-        and predicted.kind == "two classes"
-        and positive_class(predicted.classes, Counter(), options.positive, True)
-        == predicted.classes[0]
-    ):
+    if predicted.cuts:
+        outcome = outcome.in_bands(predicted.cuts)
+    outcome = replace(outcome, tolerance=predicted.tolerance)
+    if _is_reversed(predicted, options.positive):
         predicted = predicted.model_copy(update={"classes": predicted.classes[::-1]})
         outcome = replace(outcome, values=1 - outcome.values)
         predictions = Predictions(1 - predictions.calls, predictions.scores[::-1])
     ids = [calls.sample_ids[row] for row in rows]
-    names = (
-        [columns.cells(options.subject, "--subject")[row] for row in rows]
-        if options.subject
-        else ids
-    )
-    subjects = numbered([name or f" {sample}" for name, sample in zip(names, ids, strict=True)])
+    subjects = _subjects(columns, options.subject, rows)
     return Unblinded(
         seal, predicted, rows, ids, subjects, outcome, predictions, roster.left_out, is_blind, notes
     )
+
+
+def _leave_out_training(
+    seal: Seal | None, sample_ids: list[str], roster: Roster
+) -> tuple[bool, list[str]]:
+    """Unless that leaves nothing to judge. Returns whether the test is blind, and notes."""
+    is_new = np.array([not seal or sample not in seal.in_training for sample in sample_ids])
+    is_blind, notes = bool(is_new[roster.kept].any()), []
+    if old := [sample_ids[row] for row in np.flatnonzero(roster.kept & ~is_new)]:
+        fate = "left out" if is_blind else "all there is to judge"
+        notes.append(
+            f"{count(len(old), 'sample')} had been in training, by their values, and are {fate}: "
+            f"{listing(old)}."
+        )
+    if is_blind:
+        roster.keep(is_new, "was in training")
+    new = np.compress(roster.kept & is_new, sample_ids).tolist()
+    if same_ids := [sample for sample in new if seal and sample in seal.training.samples]:
+        notes.append(
+            f"{count(len(same_ids), 'sample')} have a training sample's id, but other values: "
+            f"{listing(same_ids)}. If they are the same people, this is no blind test."
+        )
+    return is_blind, notes
+
+
+def _is_reversed(predicted: Predicted, positive: str | None) -> bool:
+    """Whether --positive names the model's negative class."""
+    if not positive or predicted.kind != "two classes":
+        return False
+    return class_named(positive, predicted.classes, "--positive") == predicted.classes[0]
+
+
+def _subjects(columns: Columns, column: str | None, rows: Ints) -> Ints:
+    """A sample with none is a subject of its own."""
+    ids = columns.sample_ids
+    names = columns.cells(column, "--subject") if column else ids
+    return numbered([names[row] or f" {ids[row]}" for row in rows])
 
 
 def _table(sample_ids: list[str], sheet: dict[str, list[str]]) -> Dataset:
@@ -128,21 +137,13 @@ def _read_calls(path: Path) -> Columns:
 
 def _as_the_files_suggest(calls: Columns, columns: Columns, options: EvaluateOptions) -> Predicted:
     """For predictions from elsewhere: two classes, or a number."""
-    called, labels = (
-        sorted(set(table.labels(name, "--outcome")) - {""})
-        for table, name in ((calls, "prediction"), (columns, options.outcome))
-    )
+    called = sorted(set(calls.labels("prediction", "--outcome")) - {""})
+    sizes = Counter(columns.labels(options.outcome, "--outcome"))
+    labels = sorted(set(sizes) - {""})
     known = list(dict.fromkeys(class_of_label(options.classes, labels, options.outcome).values()))
     classes = known + [name for name in called if find_label(name, known) is None]
     if len(classes) == 2:
-        classes.sort(
-            key=positive_class(
-                classes,
-                Counter(columns.labels(options.outcome, "--outcome")),
-                options.positive,
-                bool(options.classes),
-            ).__eq__
-        )
+        classes = positive_last(classes, sizes, options.positive, bool(options.classes))
     elif calls.parse("prediction", "The predictions")[1].any():
         raise InputError(
             "Predictions with no seal must be numbers or of two classes, but these and the sheet "
@@ -164,33 +165,7 @@ def _read_outcome(
     columns: Columns, predicted: Predicted, options: EvaluateOptions, roster: Roster
 ) -> Outcome:
     if predicted.kind in ("two classes", "several classes"):
-        labels = columns.labels(options.outcome, "--outcome", (*options.classes, *predicted.pools))
-        roster.keep(np.array(labels) != "", "no outcome")
-        present = sorted({label for label, kept in zip(labels, roster.kept, strict=True) if kept})
-        pools = (
-            class_of_label(options.classes, present, options.outcome)
-            if options.classes
-            else predicted.pools
-        )
-        names = {
-            label: pools.get(find_label(label, list(pools)) or "", "" if options.classes else label)
-            for label in present
-        }
-        codes = {
-            label: predicted.classes.index(found)
-            for label, name in names.items()
-            if (found := find_label(name, predicted.classes))
-        }
-        if not codes:
-            raise InputError(
-                f"Column {options.outcome!r} has {listing(present)}, but the model calls "
-                f"{listing(predicted.classes)}. Say which is which, as in --classes "
-                f"'{predicted.classes[-1]}={present[0]}'."
-            )
-        roster.keep(np.isin(labels, list(codes)), "not one of the model's classes")
-        return Outcome(
-            np.array([codes.get(label, -1) for label in labels], float), len(predicted.classes)
-        )
+        return _read_classes(columns, predicted, options, roster)
     values = columns.numbers(options.outcome, "--outcome", roster.kept)
     roster.keep(~np.isnan(values), "no outcome")
     if predicted.kind == "a number":
@@ -204,8 +179,34 @@ def _read_outcome(
     return Outcome(values, 0, event=event, horizon=predicted.horizon)
 
 
+def _read_classes(
+    columns: Columns, predicted: Predicted, options: EvaluateOptions, roster: Roster
+) -> Outcome:
+    """Labels are pooled as --classes says, or else as they were in training."""
+    labels = columns.labels(options.outcome, "--outcome", (*options.classes, *predicted.pools))
+    roster.keep(np.array(labels) != "", "no outcome")
+    present = sorted({label for label, kept in zip(labels, roster.kept, strict=True) if kept})
+    pools = predicted.pools
+    if options.classes:
+        pools = class_of_label(options.classes, present, options.outcome)
+    codes = {}
+    for label in present:
+        name = pools.get(find_label(label, list(pools)) or "", "" if options.classes else label)
+        if found := find_label(name, predicted.classes):
+            codes[label] = predicted.classes.index(found)
+    if not codes:
+        raise InputError(
+            f"Column {options.outcome!r} has {listing(present)}, but the model calls "
+            f"{listing(predicted.classes)}. Say which is which, as in --classes "
+            f"'{predicted.classes[-1]}={present[0]}'."
+        )
+    roster.keep(np.isin(labels, list(codes)), "not one of the model's classes")
+    values = np.array([codes.get(label, -1) for label in labels], float)
+    return Outcome(values, len(predicted.classes))
+
+
 def _read_predictions(calls: Columns, predicted: Predicted, rows: Ints, source: str) -> Predictions:
-    def numbers(name: str) -> np.ndarray:
+    def numbers(name: str) -> Floats:
         return calls.numbers(name, source)[rows]
 
     if predicted.kind == "a number":

@@ -74,13 +74,17 @@ def lay_out(
     if spec.leave_out is not None:
         blocks.append(_complete(columns, spec.leave_out, "--leave-out"))
         groups = _sites_of_subjects(numbered(blocks[-1]), subjects, columns)
-    repeats = 1 if groups is not None else spec.repeats or 1 if spec.holdout else chosen["repeats"]
+    folds, repeats = chosen["folds"], chosen["repeats"]
+    if groups is not None:
+        folds, repeats = int(groups.max()) + 1, 1
+    elif spec.holdout:
+        folds, repeats = 1, spec.repeats or 1
     return Layout(
         subjects=subjects.tolist(),
         balance=numbered(nothing, *blocks, *subgroups).tolist(),
         blocks=numbered(nothing, *blocks).tolist(),
         varies_within=bool(numbered(subjects, labels).max() >= n_subjects),
-        folds=1 if spec.holdout else chosen["folds"] if groups is None else int(groups.max()) + 1,
+        folds=folds,
         repeats=repeats,
         holdout=spec.holdout,
         groups=None if groups is None else groups.tolist(),
@@ -107,25 +111,22 @@ def check_sizes(outcome: Outcome, names: list[str], layout: Layout) -> None:
     sizes = {name: np.unique(units[own]).size for name, own in zip(names, members, strict=True)}
     if small := {name: size for name, size in sizes.items() if size < needed}:
         least = min(small.values())
-        remedy = (
-            "Move or remove a cut"
-            if outcome.cuts
-            else "Leave out or pool small classes with --classes"
-            if outcome.n_classes
-            else "Add samples"
-        )
+        if outcome.cuts:
+            remedy = "Move or remove a cut"
+        elif outcome.n_classes:
+            remedy = "Leave out or pool small classes with --classes"
+        else:
+            remedy = "Add samples"
+        if least > 1:
+            remedy += f", or use --folds {least}"
         counts = (
             f"{name!r} has {size}" if size else f"{name!r} is empty" for name, size in small.items()
         )
+        raise InputError(f"Too few {noun}s for {scheme}: {listing(counts)}. {remedy}.")
+    fewest = max(needed, 4) if layout.varies_within else max(2 * needed, 6)
+    if design.n_subjects < fewest:
         raise InputError(
-            f"Too few {noun}s for {scheme}: {listing(counts)}. "
-            f"{remedy}{f', or use --folds {least}' if least > 1 else ''}."
-        )
-    if design.n_subjects < (
-        least := max(needed * (1 if layout.varies_within else 2), 6 - 2 * layout.varies_within)
-    ):
-        raise InputError(
-            f"Too few {noun}s for {scheme}: there are {design.n_subjects}, and it takes {least}. "
+            f"Too few {noun}s for {scheme}: there are {design.n_subjects}, and it takes {fewest}. "
             "Lower --folds, or add samples."
         )
 
@@ -142,9 +143,10 @@ def check_permutable(layout: Layout, labels: Ints) -> None:
 
 def _complete(columns: Columns, name: str, option: str) -> list[str]:
     labels = columns.labels(name, option)
-    if lacking := [
+    lacking = [
         sample for sample, label in zip(columns.sample_ids, labels, strict=True) if not label
-    ]:
+    ]
+    if lacking:
         raise InputError(
             f"{option}: column {name!r} is empty for {listing(lacking)}. Fill it in, or leave "
             "those samples out with --where."
