@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from sigfold.arrays import Bools, Floats, Ints
+from sigfold.arrays import Bools, Floats
 from sigfold.errors import InputError
 from sigfold.jobs.blind.locked_model import LockedModel
 from sigfold.jobs.blind.new_values import scaled_values
+from sigfold.jobs.blind.twins import training_twins
 from sigfold.jobs.columns import Columns
 from sigfold.jobs.findings.naming import prediction_columns
 from sigfold.jobs.variables import encode
@@ -18,7 +19,6 @@ from sigfold.wording import listing
 
 _MARGIN = 0.25  # Of the training range, beyond which a value earns a note.
 _FEWEST_TO_STANDARDISE = 10
-_FEWEST_WITNESSES, _SAME = 3, 0.02  # Standard deviations; that allows for rounding.
 
 
 @dataclass(frozen=True)
@@ -33,43 +33,39 @@ def call(model: LockedModel, dataset: Dataset, stated_scale: Scale | None, is_mo
     columns, names, own = Columns(dataset), list(model.training.inputs), model.panel_genes
     places, notes = [names.index(gene) for gene in own], [list[str]() for _ in dataset.sample_ids]
     inputs = np.empty((len(scaled), len(names)))
-    inputs[:, [names.index(each.name) for each in model.variables]] = encode(
-        model.variables, columns, "The model"
-    ).T
+    from_sheet = [names.index(each.name) for each in model.variables]
+    inputs[:, from_sheet] = encode(model.variables, columns, "The model").T
     if is_moved:
         inputs[:, places] = _like_training(scaled[:, : len(own)], model.training_inputs[:, places])
     else:
         nuisance = encode(model.nuisance, columns, "The model")
-        batches = (
-            model.combat.codes(columns, "The model")
-            if model.combat
-            else np.zeros(len(scaled), np.int64)
-        )
+        batches = np.zeros(len(scaled), np.int64)
+        if model.combat:
+            batches = model.combat.codes(columns, "The model")
         inputs[:, places] = model.frozen.apply(
             scaled[:, : len(model.genes)], [*range(len(own))], batches, nuisance
         )
         for row in np.flatnonzero(np.isnan(nuisance).any(0) | (batches < 0)).tolist():
             notes[row].append("a new or missing batch or variable, taken as average")
 
-    predictions, outcome = model.fitted.predict(inputs), model.outcome
-    probabilities = (
-        model.calibration.probabilities(predictions.scores) if model.calibration else None
-    )
-    table = pd.DataFrame(
-        {
-            "sample": dataset.sample_ids,
-            **prediction_columns(predictions, outcome.kind, outcome.classes, probabilities),
-        }
-    )
+    table = _table(model, dataset.sample_ids, inputs)
     in_panel = [names.index(name) for name in model.panel]
     no_call = np.isnan(inputs[:, in_panel]).sum(1) > len(in_panel) / 2
     table.loc[no_call, table.columns[1:]] = np.nan
     _note_values(model, inputs, no_call, notes)
-    twins = _training_twins(model, dataset.sample_ids, scaled, genes)
+    twins = training_twins(model.training, dataset.sample_ids, scaled, genes)
     for row, twin in twins.items():
         notes[row].append(f"was in training, as {twin}")
     table["note"] = list(map("; ".join, notes))
     return Calls(table, inputs, {dataset.sample_ids[row]: twin for row, twin in twins.items()})
+
+
+def _table(model: LockedModel, sample_ids: list[str], inputs: Floats) -> pd.DataFrame:
+    outcome, calibration = model.outcome, model.calibration
+    predictions = model.fitted.predict(inputs)
+    probabilities = calibration.probabilities(predictions.scores) if calibration else None
+    columns = prediction_columns(predictions, outcome.kind, outcome.classes, probabilities)
+    return pd.DataFrame({"sample": sample_ids, **columns})
 
 
 def _like_training(values: Floats, training: Floats) -> Floats:
@@ -107,43 +103,3 @@ def _note_values(
                 for remark, which in remarks.items()
                 if which.any()
             ]
-
-
-def _training_twins(
-    model: LockedModel, sample_ids: list[str], scaled: Floats, genes: list[str]
-) -> dict[int, str]:
-    """Samples that equal a training sample in the witness genes.
-
-    A value that many training samples share, such as the floor, is no evidence. A few genes
-    may differ, as they do between two exports of one experiment.
-    """
-    known = [k for k, gene in enumerate(genes) if gene in model.training.witnesses]
-    if not known:
-        return {}
-    training = np.array([model.training.witnesses[genes[k]] for k in known], float)
-    _, deviation = training_moments(training, np.ones(training.shape[1], bool))
-    is_telling = np.array([_times_seen(row) <= 2 for row in training])
-    # With few genes, only equal digits rule out chance.
-    limit = np.nan_to_num(deviation, posinf=0)[:, None] * (
-        _SAME if len(known) >= 2 * _FEWEST_WITNESSES else 1e-5
-    )
-    twins, names = {}, np.array(model.training.samples)
-    for row, sample in enumerate(scaled[:, known]):
-        gaps = np.abs(training - sample[:, None])
-        n_same, n_other = ((gaps <= limit) & is_telling).sum(0), (gaps > limit).sum(0)
-        is_same = n_same >= _FEWEST_WITNESSES * (1 + n_other)
-        # Under the same id, less is proof enough.
-        is_same |= (names == sample_ids[row]) & (
-            n_same >= max(_FEWEST_WITNESSES + 1, len(known) / 4)
-        )
-        if is_same.any():
-            twins[row] = model.training.samples[int((n_same * is_same).argmax())]
-    # Once ids are seen to mean the same samples in both cohorts, the rest of them do too.
-    shared = {row: name for row, name in enumerate(sample_ids) if name in model.training.samples}
-    is_same_naming = sum(twins.get(row) == name for row, name in shared.items()) > len(shared) / 2
-    return dict(sorted((shared | twins).items())) if is_same_naming else twins
-
-
-def _times_seen(values: Floats) -> Ints:
-    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return counts[codes]

@@ -19,19 +19,14 @@ def diagnose(seal: Seal, cohort: Unblinded) -> tuple[pd.DataFrame, Record]:
     labels, blind_labels = np.array(seal.training.outcome), cohort.outcome.values
     if cohort.predicted.classes != seal.outcome.classes:  # The other class was named positive.
         blind_labels = 1 - blind_labels
-    rows = []
-    with warnings.catch_warnings(
-        action="ignore", category=RuntimeWarning
-    ):  # Absent classes give NaN.
+    rows, by_class = [], bool(seal.outcome.classes)
+    # Absent classes give NaN.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         for gene, column in seal.training.inputs.items():
             training = np.array(column, float)
             blind = np.array(seal.inputs[gene], float)[cohort.rows]
-            row = {
-                "gene": gene,
-                "shift_in_training_sds": _shift(
-                    training, labels, blind, blind_labels, bool(seal.outcome.classes)
-                ),
-            }
+            shift = _shift(training, labels, blind, blind_labels, by_class)
+            row = {"gene": gene, "shift_in_training_sds": shift}
             if seal.outcome.kind == "two classes":
                 row |= _as_a_marker(training, labels > 0, blind, blind_labels > 0, seal.settings)
             elif seal.outcome.kind == "a number":

@@ -46,6 +46,11 @@ class Training(PlainData):
     inputs: dict[str, Column]  # What the predictor reads, in its order.
     witnesses: dict[str, Column]  # Scaled values by which these samples are recognised.
 
+    def witnesses_among(self, genes: list[str]) -> tuple[list[int], Floats]:
+        """Their places in `genes`, and their values (n_witnesses, n_samples)."""
+        places = [k for k, gene in enumerate(genes) if gene in self.witnesses]
+        return places, np.array([self.witnesses[genes[k]] for k in places], float)
+
 
 class LockedModel(PlainData):
     """Genes go through `scaling` and `frozen`, then with the variables to `predictor`."""
@@ -68,8 +73,7 @@ class LockedModel(PlainData):
     @classmethod
     def of_run(cls, job: Job, final: Record, calibration: Calibration | None) -> Self:
         procedure = job.procedure
-        outcome = job.procedure.outcome
-        preprocessing = job.procedure.preprocessing
+        outcome, preprocessing = procedure.outcome, procedure.preprocessing
         read = {*final["assay"], *final["witnesses"]}
         numbers = outcome.values if outcome.time is None else outcome.time[outcome.values == 0]
         return cls(
@@ -113,11 +117,8 @@ class LockedModel(PlainData):
     def read(cls, run_or_file: Location) -> Self:
         store = open_store(run_or_file)
         folder, _, name = store.location.rpartition("/")
-        record = (
-            read_record(open_store(folder or "/"), name)
-            if open_store(folder or "/").local_path(name)
-            else None
-        )
+        parent = open_store(folder or "/")
+        record = read_record(parent, name) if parent.local_path(name) else None
         if record is not None:
             return cls.of(record, run_or_file)
         if not store.names():
@@ -146,11 +147,8 @@ class LockedModel(PlainData):
     @cached_property
     def training_inputs(self) -> Floats:
         """(n_samples, n_inputs)"""
-        return (
-            np.array(list(self.training.inputs.values()), float)
-            .reshape(-1, len(self.training.samples))
-            .T
-        )
+        by_input = np.array(list(self.training.inputs.values()), float)
+        return by_input.reshape(-1, len(self.training.samples)).T
 
     @property
     def panel_genes(self) -> list[str]:

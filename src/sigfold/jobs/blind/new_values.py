@@ -26,6 +26,7 @@ _SUSPECT, _TOO_FAR = 1.5, 4.0
 _HIGHER_THAN_EXPRESSION = 18
 _ROUNDING = 1e-4
 _ENOUGH = 10  # Values, for half of them not to lie outside the training range by chance.
+_CONVERTIBLE = ({"log", "linear"}, {"counts", "linear"})
 
 
 def trained_scale(model: LockedModel) -> Scale:
@@ -47,11 +48,8 @@ def scaled_values(
     means that the cohort is from another platform, and will be standardised.
     """
     _, unmeasured = locate_genes(dataset.gene_ids, list(model.training.witnesses))
-    genes = list(
-        dict.fromkeys(
-            model.genes + [gene for gene in model.training.witnesses if gene not in unmeasured]
-        )
-    )
+    witnesses = [gene for gene in model.training.witnesses if gene not in unmeasured]
+    genes = list(dict.fromkeys(model.genes + witnesses))
     columns, absent = locate_genes(dataset.gene_ids, genes)
     if absent:
         raise InputError(_lacking(model, absent))
@@ -60,28 +58,29 @@ def scaled_values(
         return _on_their_own_scale(model, dataset, columns, genes, stated), genes
 
     given = stated or (dataset.scale if dataset.scale == "ct" else trained)
-    if (
-        given != trained
-        and not {given, trained} <= {"log", "linear"}
-        and (given, trained) not in (("counts", "linear"), ("linear", "counts"))
-    ):
+    if given != trained and {given, trained} not in _CONVERTIBLE:
         raise InputError(
             f"The model was trained on {trained} values, and these are {given}. Give it {trained} "
             "values, or add --standardize."
         )
-    readings = {trained: scale(model.scaling, values.copy(), genes)}
-    if trained == "log":  # The floor is the model's, so that no sample's value depends on others.
-        lowest = np.fmin.reduce(
-            np.array(list(model.training.witnesses.values()), float), axis=None, initial=0
-        )
-        readings["linear"] = scale(
-            [Logarithm(floor=2.0 ** max(lowest, -100)), *model.scaling], values.copy(), genes
-        )
-    elif trained == "linear":
-        readings["log"] = scale(model.scaling, np.exp2(np.minimum(values, 1000)), genes)
+    readings = _readings(model, values, genes)
     if stated is None:
         _check_scale(model, values, readings, genes)
     return readings.get(given, readings[trained]), genes
+
+
+def _readings(model: LockedModel, values: Floats, genes: list[str]) -> dict[Scale, Floats]:
+    """The values after the model's scaling, for each scale that they might be on."""
+    trained = trained_scale(model)
+    readings = {trained: scale(model.scaling, values.copy(), genes)}
+    if trained == "log":  # The floor is the model's, so that no sample's value depends on others.
+        witnesses = np.array(list(model.training.witnesses.values()), float)
+        lowest = np.fmin.reduce(witnesses, axis=None, initial=0)
+        to_log = Logarithm(floor=2.0 ** max(lowest, -100))
+        readings["linear"] = scale([to_log, *model.scaling], values.copy(), genes)
+    elif trained == "linear":
+        readings["log"] = scale(model.scaling, np.exp2(np.minimum(values, 1000)), genes)
+    return readings
 
 
 def _on_their_own_scale(
@@ -135,43 +134,51 @@ def _lacking(model: LockedModel, absent: list[str]) -> str:
 def _check_scale(
     model: LockedModel, raw: Floats, readings: dict[Scale, Floats], genes: list[str]
 ) -> None:
-    known = [k for k, gene in enumerate(genes) if gene in model.training.witnesses]
+    """Refuse values that look to be on another scale, or from another platform."""
+    known, training = model.training.witnesses_among(genes)
     if not known or np.isnan(raw).all():
         return
-    training = np.array([model.training.witnesses[genes[k]] for k in known], float)
     trained = trained_scale(model)
-    with warnings.catch_warnings(
-        action="ignore", category=RuntimeWarning
-    ):  # Genes that are all gaps.
-        mean, deviation = np.nanmean(training, axis=1), np.nanstd(training, axis=1)
-        deviation[deviation == 0] = np.nan
-        own = readings[trained][:, known]
-        low, high = np.nanmin(training, axis=1), np.nanmax(training, axis=1)
-        is_outside = (own < low - _ROUNDING) | (own > high + _ROUNDING)
-        distance = {
-            name: float(np.nanmedian(np.abs(values[:, known] - mean) / deviation))
-            for name, values in readings.items()
-        }
-        reaches_far = np.nanquantile(np.nanmax(training, axis=0), 0.1) > np.log2(2 * BEYOND_ANY_LOG)
-    other = min(distance, key=distance.__getitem__)
-    if (
-        trained in ("linear", "counts")
-        and len(model.scaling) == 1
-        and reaches_far
-        and np.nanmax(raw) < BEYOND_ANY_LOG
-    ):
-        other = "log"
-    elif not (distance[trained] > _SUSPECT and distance[other] < 0.6 * distance[trained]):
-        other = trained
+    # A gene may be all gaps.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        distance = {name: _distance(each[:, known], training) for name, each in readings.items()}
+        is_astray = _is_mostly_outside(readings[trained][:, known], training)
+        likeliest = "log" if _is_already_log(model, raw, training) else _closest(distance, trained)
     # Quantile normalisation mends a shift of the whole array.
-    is_too_far = distance[trained] > _TOO_FAR or (
-        is_outside.size >= _ENOUGH and is_outside.mean() > 0.5
-    )
-    if other != trained or (is_too_far and model.frozen.reference is None):
-        looks = f"look {other}-scale, or come" if other != trained else "seem to come"
+    is_too_far = (distance[trained] > _TOO_FAR or is_astray) and model.frozen.reference is None
+    if likeliest != trained or is_too_far:
+        looks = f"look {likeliest}-scale, or come" if likeliest != trained else "seem to come"
         raise InputError(
             f"The model was trained on {trained}-scale values, but these {looks} from another "
             f"platform: they lie {distance[trained]:,.1f} standard deviations from the training "
             "values. If they are from the same assay, say what they are with --scale (log means "
             "log2). For a cohort from another platform, add --standardize."
         )
+
+
+def _distance(values: Floats, training: Floats) -> float:
+    """values : (n_samples, n_genes); training : (n_genes, n_training_samples)"""
+    mean, deviation = np.nanmean(training, axis=1), np.nanstd(training, axis=1)
+    deviation[deviation == 0] = np.nan
+    return float(np.nanmedian(np.abs(values - mean) / deviation))
+
+
+def _is_mostly_outside(values: Floats, training: Floats) -> bool:
+    low, high = np.nanmin(training, axis=1), np.nanmax(training, axis=1)
+    is_outside = (values < low - _ROUNDING) | (values > high + _ROUNDING)
+    return bool(is_outside.size >= _ENOUGH and is_outside.mean() > 0.5)
+
+
+def _is_already_log(model: LockedModel, raw: Floats, training: Floats) -> bool:
+    """Nearly every training sample had a value too large for a log, and no new one has."""
+    if trained_scale(model) not in ("linear", "counts") or len(model.scaling) != 1:
+        return False
+    reaches_far = np.nanquantile(np.nanmax(training, axis=0), 0.1) > np.log2(2 * BEYOND_ANY_LOG)
+    return bool(reaches_far and np.nanmax(raw) < BEYOND_ANY_LOG)
+
+
+def _closest(distance: dict[Scale, float], trained: Scale) -> Scale:
+    """The trained scale, unless it fits badly and another fits clearly better."""
+    best = min(distance, key=distance.__getitem__)
+    is_clear = distance[trained] > _SUSPECT and distance[best] < 0.6 * distance[trained]
+    return best if is_clear else trained

@@ -14,7 +14,7 @@ from sigfold.methods.base import PlainData
 from sigfold.storage.dataset import Dataset
 from sigfold.storage.records import DamagedFileError, encode, read_record
 from sigfold.storage.spreadsheet import encode_csv
-from sigfold.storage.store import open_store
+from sigfold.storage.store import Store, open_store
 
 SUFFIX = ".seal.json"
 
@@ -83,12 +83,7 @@ class Seal(PlainData):
         """Only a file that is still as an earlier seal left it is ever replaced."""
         folder, content = open_store(path.parent), encode_csv(calls.table)
         existing = folder.read(path.name)
-        if (
-            existing
-            and existing != content
-            and _digest(existing)
-            != (read_record(folder, path.name + SUFFIX) or {}).get("predictions_sha256")
-        ):
+        if existing and existing != content and _digest(existing) != _sealed_digest(folder, path):
             raise InputError(
                 f"{path} already holds something other than untouched predictions, and is never "
                 "overwritten. Give --out a new name."
@@ -97,6 +92,10 @@ class Seal(PlainData):
         folder.replace(
             path.name + SUFFIX, encode({"sha256": self.sha256, **self.model_dump(mode="json")})
         )
+
+
+def _sealed_digest(folder: Store, predictions: Path) -> str | None:
+    return (read_record(folder, predictions.name + SUFFIX) or {}).get("predictions_sha256")
 
 
 def _digest(content: bytes) -> str:
