@@ -1,19 +1,20 @@
 """From the files to an exploration's findings and tables."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.cluster.hierarchy import fcluster, leaves_list
 
 from sigfold.arrays import Floats, Ints, varies
 from sigfold.errors import InputError
 from sigfold.jobs.columns import Columns, find_label
-from sigfold.jobs.exploring import gene_tests, structure
+from sigfold.jobs.exploring import gene_tests
 from sigfold.jobs.exploring.cohort_table import cohort_table
 from sigfold.jobs.exploring.options import ExploreOptions
+from sigfold.jobs.exploring.structure import describe_structure
 from sigfold.jobs.exploring.survival import survival_by
+from sigfold.jobs.findings.counts import left_out_counts, left_out_table
+from sigfold.jobs.preparing.classes import class_named
 from sigfold.jobs.preparing.cohort import Selected, select
 from sigfold.jobs.procedure import Target
 from sigfold.jobs.spec import Spec
@@ -22,13 +23,13 @@ from sigfold.methods.preprocessing.scaling import CountsPerMillion
 from sigfold.readers.cohort import Source, read_cohort
 from sigfold.storage.records import Record, rounded
 from sigfold.version import __version__
-from sigfold.wording import count, listing, suggestion
+from sigfold.wording import count, listing
 
 Tables = dict[str, pd.DataFrame]
 
 FALSE_DISCOVERY_RATE = 0.05
 _MEANS_CONTROL = ("control", "controls", "ctrl", "healthy", "normal")
-_FEWEST_SAMPLES, _HEAT_MAP_GENES = 4, 30
+_FEWEST_SAMPLES = 4
 
 
 def explore(
@@ -39,16 +40,7 @@ def explore(
     selected = select(cohort, spec, notes)
     del cohort  # If little of it was selected, that was copied.
     target, columns, ids = selected.target, Columns(selected.dataset), selected.dataset.sample_ids
-    if len(ids) < max(_FEWEST_SAMPLES, options.clusters or 0):
-        raise InputError(
-            f"Only {count(len(ids), 'sample')} are left, and explore needs {_FEWEST_SAMPLES}, or "
-            "one for each cluster. Check --where, --classes and --clusters."
-        )
-    if options.by and target.events is None:
-        raise InputError(
-            "--by draws survival curves. Name the time with --outcome, and the event's column "
-            "with --event."
-        )
+    _check(len(ids), target, options)
     batches = {
         columns.name(name, "--batch"): columns.labels(name, "--batch") for name in options.batch
     }
@@ -56,45 +48,38 @@ def explore(
     genes, values = _values(selected, spec, notes)
 
     tests, test, effect = _tests(genes, values, target, control)
-    described = [
-        name
-        for name in columns.sheet
-        if name not in selected.named["outcome"] + selected.named["event"]
-    ]
+    overall = "anova" if len(target.classes) > 2 else test
+    of_outcome = selected.named["outcome"] + selected.named["event"]
+    described = [name for name in columns.sheet if name not in of_outcome]
     variables, skipped = cohort_table(columns, described, codes, groups, options.seed)
     if skipped:
         notes.append(f"Not in the cohort table, having one value or many: {listing(skipped)}.")
-    first_p = tests["anova_p" if len(target.classes) > 2 else f"{test}_p"].to_numpy()[: len(genes)]
-    labels = np.array(groups, object)[codes]
-    shape, tables = _structure(
-        genes, values, first_p, ids, labels, options.clusters or len(groups), options
-    )
+    p = tests[f"{overall}_p"].to_numpy()[: len(genes)]
+    labels, k = np.array(groups, object)[codes], options.clusters or len(groups)
+    shape, tables = describe_structure(genes, values, p, ids, labels, k, options)
     tables |= {
         "gene_tests": tests.sort_values(f"{test}_p", kind="stable", ignore_index=True),
         "cohort": variables,
-        "left_out": pd.DataFrame(
-            list(selected.left_out.items()), columns=["sample", "reason"], dtype=str
-        ),
+        "left_out": left_out_table(selected.left_out),
     }
     for name, own in batches.items():
         tables["pca"][f"batch_{name}"] = [label or "not given" for label in own]
     log_ranks: Record = {}
     if target.events is not None:
         tables["kaplan_meier"], log_ranks = survival_by(columns, options.by, target.outcome())
+    sizes = dict(zip(groups, np.bincount(codes).tolist(), strict=True)) if target.classes else {}
     result = {
         "n_samples": len(ids),
         "n_genes": len(genes),
         "outcome": selected.named["outcome"][0],
         "outcome_kind": target.outcome().kind,
-        "classes": dict(zip(groups, np.bincount(codes).tolist(), strict=True))
-        if target.classes
-        else {},
+        "classes": sizes,
         "control": target.classes[control] if target.classes else None,
-        "left_out": dict(sorted(Counter(selected.left_out.values()).items())),
+        "left_out": left_out_counts(selected.left_out),
         "scaling": [step.model_dump(exclude={"values"}) for step in selected.scaling],
         "test": test,
         "effect": effect,
-        "overall_test": (overall := "anova" if len(target.classes) > 2 else test),
+        "overall_test": overall,
         "n_significant": {
             name: int(tests["gene"][tests[f"{overall}_{name}"] <= FALSE_DISCOVERY_RATE].nunique())
             for name in ("p", "bh", "bonferroni")
@@ -107,6 +92,19 @@ def explore(
         "notes": notes,
     }
     return result, tables
+
+
+def _check(n_samples: int, target: Target, options: ExploreOptions) -> None:
+    if n_samples < max(_FEWEST_SAMPLES, options.clusters or 0):
+        raise InputError(
+            f"Only {count(n_samples, 'sample')} are left, and explore needs {_FEWEST_SAMPLES}, or "
+            "one for each cluster. Check --where, --classes and --clusters."
+        )
+    if options.by and target.events is None:
+        raise InputError(
+            "--by draws survival curves. Name the time with --outcome, and the event's column "
+            "with --event."
+        )
 
 
 def _values(selected: Selected, spec: Spec, notes: list[str]) -> tuple[list[str], Floats]:
@@ -140,11 +138,7 @@ def _control(target: Target, named: str | None) -> int:
             raise InputError(
                 "--control names a class, and this outcome is a number or a time. Drop it."
             )
-        if (found := find_label(named, classes)) is None:
-            raise InputError(
-                f"--control: there is no class {named!r}. {suggestion(named, classes)}"
-            )
-        return classes.index(found)
+        return classes.index(class_named(named, classes, "--control"))
     if len(classes) <= 2:
         return 0
     usual = (
@@ -170,67 +164,9 @@ def _tests(
     """The table, its leading test and its column of effects."""
     y = np.array(target.values)
     if target.classes:
-        return (
-            gene_tests.against_control(genes, values, y, target.classes, control),
-            "welch",
-            "log2_fold_change",
-        )
+        table = gene_tests.against_control(genes, values, y, target.classes, control)
+        return table, "welch", "log2_fold_change"
     if target.events is None:
         return gene_tests.against_number(genes, values, y), "pearson", "correlation"
-    return (
-        gene_tests.against_time(genes, values, y, np.array(target.events)),
-        "cox",
-        "log_hazard_ratio",
-    )
-
-
-def _structure(
-    genes: list[str],
-    values: Floats,
-    p: Floats,
-    ids: list[str],
-    labels: np.ndarray,
-    k: int,
-    options: ExploreOptions,
-) -> tuple[Record, Tables]:
-    mean, sd, _ = gene_tests.moments(values)
-    variable, strongest = (
-        np.argsort(key, kind="stable")[: options.cluster_genes] for key in (-sd, p)
-    )
-    chosen = strongest if options.cluster_on == "outcome" else variable
-    scores, shares = structure.principal_components(values[variable].T)
-    tree = structure.average_linkage(values[chosen].T)
-    clusters = {
-        "average_linkage": fcluster(tree, k, "maxclust"),
-        "k_means": structure.k_means(values[chosen].T, k, options.seed),
-    }
-    order = leaves_list(tree)
-    shown = chosen[:_HEAT_MAP_GENES]
-    who = {"sample": ids, "group": labels}
-    standard = (values[shown] - mean[shown, None]) / sd[shown, None]
-    alike = leaves_list(structure.average_linkage(standard)) if shown.size > 1 else np.zeros(1, int)
-    tables = {
-        "pca": pd.DataFrame({**who, "pc1": scores[:, 0], "pc2": scores[:, 1]}),
-        "clusters": pd.DataFrame(
-            {
-                **who,
-                **{name: pd.factorize(own)[0] + 1 for name, own in clusters.items()},
-                "place_in_tree": np.argsort(order) + 1,
-            }
-        ),
-        "tree": pd.DataFrame(tree, columns=["left", "right", "height", "n_samples"]).astype(
-            dict.fromkeys(["left", "right", "n_samples"], int)
-        ),
-        "cluster_values": pd.DataFrame(
-            {
-                "gene": np.repeat(np.array(genes, object)[shown[alike]], len(ids)),
-                "sample": np.tile(np.array(ids, object)[order], shown.size),
-                "standard_score": standard[alike][:, order].ravel(),
-            }
-        ),
-    }
-    shape = {
-        "variance_explained": list(map(rounded, shares.tolist())),
-        "clustering": {"n_genes": int(chosen.size), "chosen_by": options.cluster_on, "k": k},
-    }
-    return shape, tables
+    table = gene_tests.against_time(genes, values, y, np.array(target.events))
+    return table, "cox", "log_hazard_ratio"

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import chdtrc
 from scipy.stats import ttest_ind_from_stats
 
-from sigfold.arrays import Floats
+from sigfold.arrays import Floats, varies
 from sigfold.methods.filters import anova_p, pearson_p, spearman_p
 from sigfold.validation.metrics import ratio
 from sigfold.validation.multiplicity import benjamini_hochberg, bonferroni
@@ -34,12 +34,11 @@ def against_control(
         own = moments(values[:, codes == k])
         change, tests = own[0] - base[0], dict[str, Floats]()
         # Rounding gives a constant gene a tiny spread, and with it any t at all.
-        varies = np.fmax(own[1], base[1]) > 1e-10
+        has_spread = np.fmax(own[1], base[1]) > 1e-10
         with np.errstate(all="ignore"):
             for name in ("student", "welch"):
-                t, p = np.where(
-                    varies, ttest_ind_from_stats(*own, *base, equal_var=name == "student"), np.nan
-                )
+                found = ttest_ind_from_stats(*own, *base, equal_var=name == "student")
+                t, p = np.where(has_spread, found, np.nan)
                 tests |= {f"{name}_t": t, **_corrected(name, p)}
             columns = {
                 "mean": own[0],
@@ -89,10 +88,10 @@ def against_time(genes: list[str], values: Floats, time: Floats, event: Floats) 
 def on_known(test: Callable[[Floats, Floats], Floats], values: Floats, y: Floats) -> Floats:
     """A test that takes no gaps: on all whole genes at once, then on the others one by one."""
     known, found = ~np.isnan(values), np.full(len(values), np.nan)
-    varies = np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)
-    if (is_whole := varies & known.all(1)).any():
+    is_varying = varies(values.T)
+    if (is_whole := is_varying & known.all(1)).any():
         found[is_whole] = test(values[is_whole], y)
-    for gene in np.flatnonzero(varies & ~is_whole & (known.sum(1) > 2)):
+    for gene in np.flatnonzero(is_varying & ~is_whole & (known.sum(1) > 2)):
         if np.ptp(own := y[known[gene]]):
             found[gene] = test(values[gene, known[gene]][None], own)[0]
     return found

@@ -3,11 +3,69 @@
 import warnings
 
 import numpy as np
-from scipy.cluster.hierarchy import linkage
+import pandas as pd
+from scipy.cluster.hierarchy import fcluster, leaves_list, linkage
 from scipy.spatial.distance import squareform
 
 from sigfold.arrays import Floats, Ints
+from sigfold.jobs.exploring.gene_tests import moments
+from sigfold.jobs.exploring.options import ExploreOptions
+from sigfold.storage.records import Record, rounded
 from sigfold.validation.metrics import ratio
+
+_HEAT_MAP_GENES = 30
+
+
+def describe_structure(
+    genes: list[str],
+    by_gene: Floats,
+    p: Floats,
+    ids: list[str],
+    labels: np.ndarray,
+    k: int,
+    options: ExploreOptions,
+) -> tuple[Record, dict[str, pd.DataFrame]]:
+    """Principal components, `k` clusters and a heat map. by_gene : (n_genes, n_samples)"""
+    mean, sd, _ = moments(by_gene)
+    variable, strongest = (
+        np.argsort(key, kind="stable")[: options.cluster_genes] for key in (-sd, p)
+    )
+    chosen = strongest if options.cluster_on == "outcome" else variable
+    scores, shares = principal_components(by_gene[variable].T)
+    tree = average_linkage(by_gene[chosen].T)
+    order = leaves_list(tree)
+    clusters = {
+        "average_linkage": pd.factorize(fcluster(tree, k, "maxclust"))[0] + 1,
+        "k_means": pd.factorize(k_means(by_gene[chosen].T, k, options.seed))[0] + 1,
+        "place_in_tree": np.argsort(order) + 1,
+    }
+    merges = pd.DataFrame(tree, columns=["left", "right", "height", "n_samples"])
+    shown = chosen[:_HEAT_MAP_GENES]
+    standard = (by_gene[shown] - mean[shown, None]) / sd[shown, None]
+    who = {"sample": ids, "group": labels}
+    tables = {
+        "pca": pd.DataFrame({**who, "pc1": scores[:, 0], "pc2": scores[:, 1]}),
+        "clusters": pd.DataFrame({**who, **clusters}),
+        "tree": merges.astype({"left": int, "right": int, "n_samples": int}),
+        "cluster_values": _heat_map(standard, [genes[gene] for gene in shown], ids, order),
+    }
+    shape = {
+        "variance_explained": list(map(rounded, shares.tolist())),
+        "clustering": {"n_genes": int(chosen.size), "chosen_by": options.cluster_on, "k": k},
+    }
+    return shape, tables
+
+
+def _heat_map(standard: Floats, genes: list[str], ids: list[str], order: Ints) -> pd.DataFrame:
+    """Samples in this order, and like genes together. standard : (n_genes, n_samples)"""
+    alike = leaves_list(average_linkage(standard)) if len(genes) > 1 else np.zeros(1, int)
+    return pd.DataFrame(
+        {
+            "gene": np.repeat(np.array(genes, object)[alike], len(ids)),
+            "sample": np.tile(np.array(ids, object)[order], len(genes)),
+            "standard_score": standard[alike][:, order].ravel(),
+        }
+    )
 
 
 def centred(values: Floats) -> Floats:

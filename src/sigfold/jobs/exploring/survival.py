@@ -40,10 +40,7 @@ def survival_by(
     for name, (levels, labels) in divisions.items():
         for level in levels:
             curve = kaplan_meier(time[labels == level], event[labels == level])
-            limits = dict(
-                zip(("survival_low", "survival_high"), confidence_band(curve), strict=True)
-            )
-            steps.append(
-                pd.DataFrame({"column": name, "group": level, **curve._asdict(), **limits})
-            )
+            low, high = confidence_band(curve)
+            figures = {**curve._asdict(), "survival_low": low, "survival_high": high}
+            steps.append(pd.DataFrame({"column": name, "group": level, **figures}))
     return pd.concat(steps, ignore_index=True).rename(columns={"times": "time"}), tests
