@@ -76,9 +76,8 @@ class DelimitedFile:
             if is_short and self._short_rows_allowed:
                 self._short.append(number)
                 cells += [""] * (self.end - len(cells))
-            if len(cells) < self.end or any(
-                map(str.strip, cells[self.end :] + cells[: self.start])
-            ):
+            margins = cells[self.end :] + cells[: self.start]
+            if len(cells) < self.end or any(map(str.strip, margins)):
                 raise wrong_width(self.source, Row(number, cells), self.header.number, self.end)
             yield Row(number, cells[self.start : self.end])
 

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -20,7 +20,7 @@ from sigfold.readers.orientation import find_genes
 from sigfold.readers.request import Request
 from sigfold.readers.scale import guess_scale
 from sigfold.readers.sheet_table import check_sample_ids
-from sigfold.storage.dataset import Dataset
+from sigfold.storage.dataset import Dataset, Scale
 from sigfold.wording import count, listing
 
 # What HTSeq and STAR count besides genes.
@@ -37,6 +37,19 @@ _ANNOTATION = re.compile(
 )
 
 
+@dataclass(frozen=True)
+class _Roles:
+    """What each column and row of a grid holds, with genes in rows."""
+
+    is_sample: Bools
+    has_words: Bools  # Each column. A non-detect is no word.
+    is_gene: Bools
+    is_label: Bools  # A fact about the samples.
+    is_summary: Bools
+    has_tallies: bool
+    has_values: bool
+
+
 def to_dataset(
     grid: Grid,
     request: Request,
@@ -50,63 +63,20 @@ def to_dataset(
     genes_in = genes_in or find_genes(grid, request.sheet, request.known_genes)
     grid = grid if genes_in == "rows" else grid.transposed()
     check_size(grid.source, len(grid.rows.ids), MAX_GENES, "genes")
-    listed, sheet_columns = set(), set()
-    if sheet := request.sheet:
-        listed = set(map(fold, sheet.columns[sheet.id_column(grid.columns.ids)[1]]))
-        sheet_columns = set(map(fold, sheet.names)) - {""} if not sheet.by_position else set()
-
-    undetected = {place: cell for place, cell in grid.text.items() if _is_non_detect(cell)}
-    words = grid.text.keys() - undetected.keys()
-    is_number = grid.values == grid.values
-    if is_sample is None or len(is_sample) != len(grid.columns.ids):
-        is_sample = _find_samples(grid, Counter(column for _, column in words), is_number, listed)
-    samples = grid.columns.kept(is_sample)
-    has_number = is_number.any(1, where=is_sample)
-    del is_number
-    has_text = np.zeros(len(has_number), bool)
-    has_text[[row for row, column in words if is_sample[column]]] = True
-    # A copy of the outcome among the genes would predict it perfectly.
-    is_label = has_text & ~has_number & has_number.any() & (len(samples.ids) > 1)
-    is_label |= np.array([fold(name) in sheet_columns for name in grid.rows.ids])
-    is_tally = np.array([TALLY.fullmatch(name) is not None for name in grid.rows.ids])
-    is_summary = is_tally | [_SUMMARY.fullmatch(name) is not None for name in grid.rows.ids]
-    is_named = np.array([bool(name) for name in grid.rows.ids])
-    is_gene = ~is_label & ~is_summary & (has_text | has_number | is_named)
-
-    unread = {at: cell for at, cell in grid.text.items() if is_gene[at[0]] and is_sample[at[1]]}
-    scale = request.options.scale or ("counts" if is_tally.any() else None)
-    if not scale and unread.keys() & undetected.keys() and _could_be_ct(grid, is_gene, is_sample):
-        scale = "ct"
-    if scale == "ct":
-        for place in [at for at, cell in unread.items() if NON_DETECT.fullmatch(cell)]:
-            grid.values[place] = np.inf
-            del unread[place]
-    _refuse_text(grid, unread)
-    if not (has_number & is_gene).any():
+    roles = _find_roles(grid, request, is_sample)
+    scale = _read_text(grid, roles, request.options.scale)
+    if not roles.has_values:
         raise InputError(
             f"{grid.source} holds no expression values. Give the matrix first, then the sample "
             "sheet."
         )
-    _check_samples(grid, samples, bool(is_tally.any()))
+    samples = grid.columns.kept(roles.is_sample)
+    _check_samples(grid, samples, roles.has_tallies)
 
-    notes = list(grid.notes)
-    others = grid.columns.kept(~is_sample)
-    has_words = {grid.columns.numbers[column] for _, column in words}
-    if annotations := [
-        name or others.place(k)
-        for k, name in enumerate(others.ids)
-        if name or others.numbers[k] in has_words
-    ]:
-        notes.append(f"Left out as annotation, not samples: {listing(annotations, 12)}.")
-    if is_summary.any():
-        notes.append(f"Left out as tallies, not genes: {listing(grid.rows.kept(is_summary).ids)}.")
-    labels = {
-        grid.rows.ids[row] or grid.rows.place(row): [*compress(grid.row_as_text(row), is_sample)]
-        for row in np.flatnonzero(is_label).tolist()
-    }
+    notes, labels = [*grid.notes, *_left_out(grid, roles)], _labels(grid, roles)
     if labels:
         notes.append(f"Taken as facts about the samples, not as genes: {listing(labels, 12)}.")
-    by_gene, gene_ids = one_row_a_gene(grid, is_gene, is_sample, notes)
+    by_gene, gene_ids = one_row_a_gene(grid, roles.is_gene, roles.is_sample, notes)
     values = by_gene.T
     scale = scale or guess_scale(values)
     if scale == "log" and not request.options.scale and np.mean(values[:, :100] > _LOW_CT) > 0.8:
@@ -134,6 +104,72 @@ def with_non_detects(dataset: Dataset) -> Dataset:
     return dataset
 
 
+def _find_roles(grid: Grid, request: Request, is_sample: Bools | None) -> _Roles:
+    listed, sheet_columns = set(), set()
+    if sheet := request.sheet:
+        listed = set(map(fold, sheet.columns[sheet.id_column(grid.columns.ids)[1]]))
+        sheet_columns = set(map(fold, sheet.names)) - {""} if not sheet.by_position else set()
+
+    words = [place for place, cell in grid.text.items() if not _is_non_detect(cell)]
+    n_words, is_number = Counter(column for _, column in words), grid.values == grid.values
+    if is_sample is None or len(is_sample) != len(grid.columns.ids):
+        is_sample = _find_samples(grid, n_words, is_number, listed)
+    has_number = is_number.any(1, where=is_sample)
+    has_text = np.zeros(len(has_number), bool)
+    has_text[[row for row, column in words if is_sample[column]]] = True
+    # A copy of the outcome among the genes would predict it perfectly.
+    is_label = has_text & ~has_number & has_number.any() & (is_sample.sum() > 1)
+    is_label |= np.array([fold(name) in sheet_columns for name in grid.rows.ids])
+    is_tally = np.array([TALLY.fullmatch(name) is not None for name in grid.rows.ids])
+    is_summary = is_tally | [_SUMMARY.fullmatch(name) is not None for name in grid.rows.ids]
+    is_named = np.array([bool(name) for name in grid.rows.ids])
+    is_gene = ~is_label & ~is_summary & (has_text | has_number | is_named)
+    return _Roles(
+        is_sample=is_sample,
+        has_words=np.array([k in n_words for k in range(len(is_sample))], bool),
+        is_gene=is_gene,
+        is_label=is_label,
+        is_summary=is_summary,
+        has_tallies=bool(is_tally.any()),
+        has_values=bool((has_number & is_gene).any()),
+    )
+
+
+def _read_text(grid: Grid, roles: _Roles, stated: Scale | None) -> Scale | None:
+    """Put non-detects among the values, and refuse other text. Returns the scale, if it shows."""
+    is_gene, is_sample = roles.is_gene, roles.is_sample
+    unread = {at: cell for at, cell in grid.text.items() if is_gene[at[0]] and is_sample[at[1]]}
+    scale = stated or ("counts" if roles.has_tallies else None)
+    if not scale and any(map(_is_non_detect, unread.values())) and _could_be_ct(grid, roles):
+        scale = "ct"
+    if scale == "ct":
+        for place in [at for at, cell in unread.items() if NON_DETECT.fullmatch(cell)]:
+            grid.values[place] = np.inf
+            del unread[place]
+    _refuse_text(grid, unread)
+    return scale
+
+
+def _left_out(grid: Grid, roles: _Roles) -> Iterator[str]:
+    annotations = [
+        name or grid.columns.place(k)
+        for k, name in enumerate(grid.columns.ids)
+        if not roles.is_sample[k] and (name or roles.has_words[k])
+    ]
+    if annotations:
+        yield f"Left out as annotation, not samples: {listing(annotations, 12)}."
+    if roles.is_summary.any():
+        yield f"Left out as tallies, not genes: {listing(grid.rows.kept(roles.is_summary).ids)}."
+
+
+def _labels(grid: Grid, roles: _Roles) -> dict[str, list[str]]:
+    rows, is_sample = grid.rows, roles.is_sample
+    return {
+        rows.ids[row] or rows.place(row): [*compress(grid.row_as_text(row), is_sample)]
+        for row in np.flatnonzero(roles.is_label).tolist()
+    }
+
+
 def _is_non_detect(cell: str) -> bool:
     """Infinity alone is no sign of Ct: it is as likely the log of 0, with the sign lost."""
     return NON_DETECT.fullmatch(cell) is not None and "inf" not in cell.lower()
@@ -143,8 +179,9 @@ def _is_annotation(name: str) -> bool:
     return bool(_ANNOTATION.fullmatch(name) or _SUMMARY.fullmatch(name))
 
 
-def _could_be_ct(grid: Grid, is_gene: Bools, is_sample: Bools) -> bool:
-    values = grid.values[np.ix_(np.flatnonzero(is_gene)[:1000], np.flatnonzero(is_sample))]
+def _could_be_ct(grid: Grid, roles: _Roles) -> bool:
+    genes, samples = np.flatnonzero(roles.is_gene)[:1000], np.flatnonzero(roles.is_sample)
+    values = grid.values[np.ix_(genes, samples)]
     values = values[~np.isnan(values)]
     return values.size > 0 and bool(np.mean((values > 5) & (values <= 50)) > 0.9)
 
@@ -180,16 +217,14 @@ def _refuse_text(grid: Grid, unread: TextCells) -> None:
     row, column = min(unread)
     cell, others = unread[row, column], len(unread) - 1
     place = ", ".join(sorted([grid.rows.place(row), grid.columns.place(column)], reverse=True))
-    is_infinite = re.fullmatch(r"(?i)[+-]?(inf(inity)?|[\d.]+e\+?\d+)", cell)
+    problem = f"{cell!r} is not a number"
+    if re.fullmatch(r"(?i)[+-]?(inf(inity)?|[\d.]+e\+?\d+)", cell):
+        problem = f"{cell!r} is infinite or too large, as after taking the log of 0"
+    if others:
+        problem += f"; {count(others, 'more cell')} cannot be read either"
+    hint = " If these are Ct values, add --scale ct." if _is_non_detect(cell) else ""
     raise InputError(
         f"{grid.source}, {place} (gene {grid.rows.ids[row]!r}, sample "
-        f"{grid.columns.ids[column]!r}): "
-        + (
-            f"{cell!r} is infinite or too large, as after taking the log of 0"
-            if is_infinite
-            else f"{cell!r} is not a number"
-        )
-        + (f"; {count(others, 'more cell')} cannot be read either" if others else "")
-        + ". Put a number there, or NA if the value is missing."
-        + (" If these are Ct values, add --scale ct." if _is_non_detect(cell) else "")
+        f"{grid.columns.ids[column]!r}): {problem}. Put a number there, or NA if the value is "
+        f"missing.{hint}"
     )

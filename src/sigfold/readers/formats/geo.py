@@ -58,11 +58,10 @@ def read_series(text: Text, request: Request) -> Dataset:
 
 def read_series_sheet(text: Text) -> SheetTable:
     """Characteristics go by their key, since a sample that lacks one has the rest a row higher."""
+    rows = split_rows(text, _delimiter(text))
     tagged = [
         (row.number, row.cells[0].lower().removeprefix("!sample_"), row.cells[1:])
-        for row in takewhile(
-            lambda row: "table_begin" not in row.cells[0], split_rows(text, _delimiter(text))
-        )
+        for row in takewhile(lambda row: "table_begin" not in row.cells[0], rows)
         if row.cells[0].lower().startswith("!sample_")
     ]
     ids = [cell for _, tag, cells in tagged if tag == "geo_accession" for cell in cells if cell]

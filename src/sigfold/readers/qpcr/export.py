@@ -123,9 +123,9 @@ def _is_well(table: WellTable, row: Row) -> bool:
     if "well" in table.roles and not has_ct:
         return False
     is_title = bare(table.cell(row, "ct")) in _NAMES["ct"].split()
-    return (
-        not is_title and (has_ct or is_named) and not ("well" in table.roles and _is_heading(row))
-    )
+    if is_title or not (has_ct or is_named):
+        return False
+    return not ("well" in table.roles and _is_heading(row))
 
 
 def _is_heading(row: Row) -> bool:
