@@ -5,31 +5,26 @@ from sigfold.report.figures_in_words import (
     note_lines,
     p_value_lines,
     paragraphs,
+    risk_lines,
     sample_lines,
     wrap,
 )
-from sigfold.report.summary import risk_lines
 from sigfold.report.verdict import SIGNIFICANCE, p_text
 from sigfold.storage.records import Record
 
 
 def blind_summary(result: Record, tables: Record) -> str:
-    heading = "With 95% intervals" + (
-        f", and PPV and NPV at a prevalence of {result['prevalence']:g}"
-        if result["prevalence"] and "ppv" in result
-        else ""
-    )
+    heading = "With 95% intervals"
+    if result["prevalence"] and "ppv" in result:
+        heading += f", and PPV and NPV at a prevalence of {result['prevalence']:g}"
     metrics = metric_lines({name: result[name] for name in result["metrics"]}, result)
     seal = [f"Seal      intact: {result['seal']['sha256'][:16]}"] if result["seal"] else []
-    sections = (
-        sample_lines(result) + seal,
-        _confusion(result),
-        [f"{heading}:", *metrics, *p_value_lines(result["permutation"])],
-    )
     return paragraphs(
         [
             [wrap(blind_verdict(result))],
-            *sections,
+            sample_lines(result) + seal,
+            _confusion(result),
+            [f"{heading}:", *metrics, *p_value_lines(result["permutation"])],
             risk_lines(tables),
             [wrap(text)] if (text := diagnosis_text(result)) else [],
             note_lines(result),

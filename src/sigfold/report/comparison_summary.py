@@ -7,7 +7,7 @@ from sigfold.report.figures_in_words import (
     sample_lines,
     wrap,
 )
-from sigfold.report.summary import validation_text
+from sigfold.report.setting_in_words import validation_text
 from sigfold.report.verdict import SIGNIFICANCE, p_text
 from sigfold.storage.records import Record
 

@@ -1,7 +1,8 @@
 """Lines of text that several summaries share."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from sigfold.report.verdict import p_text
 from sigfold.storage.records import Record
@@ -42,9 +43,8 @@ def interval_text(estimate: float | None, low: float | None, high: float | None)
     """Missing figures are None in JSON, and NaN in tables."""
     if estimate is None or estimate != estimate:
         return "too few to tell"
-    return f"{estimate:z.2f}" + (
-        "" if low is None or low != low else f"  ({low:z.2f} to {high:z.2f})"
-    )
+    limits = "" if low is None or low != low else f"  ({low:z.2f} to {high:z.2f})"
+    return f"{estimate:z.2f}{limits}"
 
 
 def sample_lines(result: Record) -> list[str]:
@@ -52,13 +52,8 @@ def sample_lines(result: Record) -> list[str]:
         f"{name} ({size:,}{', positive' if name == result['positive'] else ''})"
         for name, size in result["classes"].items()
     )
-    lines = [
-        wrap(
-            f"{result['n_samples']:,}: "
-            f"{classes or result['outcome'] + ' as ' + result['outcome_kind']}",
-            "Samples   ",
-        )
-    ]
+    outcome = classes or f"{result['outcome']} as {result['outcome_kind']}"
+    lines = [wrap(f"{result['n_samples']:,}: {outcome}", "Samples   ")]
     if left_out := result.get("left_out"):
         reasons = "; ".join(f"{n:,} {reason}" for reason, n in left_out.items())
         lines.append(wrap(f"{sum(left_out.values()):,}: {reasons}", "Left out  "))
@@ -82,11 +77,8 @@ def meaning_of(metric: str, result: Record) -> str:
 def p_value_lines(test: Record | None, is_gain: bool = False) -> list[str]:
     if test is None:
         return []
-    by = (
-        "the search's own figure"
-        if test["statistic"] == "apparent"
-        else METRIC_NAMES[test["statistic"]][0]
-    )
+    statistic = test["statistic"]
+    by = "the search's own figure" if statistic == "apparent" else METRIC_NAMES[statistic][0]
     text = (
         f"{p_text(test['p_value'])}  {test['at_least_as_good']:,} of "
         f"{count(test['n'], 'permutation')} did as well by {'gain in ' * is_gain}{by}"
@@ -96,6 +88,20 @@ def p_value_lines(test: Record | None, is_gain: bool = False) -> list[str]:
     elif not test["at_least_as_good"]:
         text += f"; the smallest p that {test['n']:,} can give"
     return [wrap(text, f"  {'p-value':<15}")]
+
+
+def risk_lines(tables: Mapping[str, Any]) -> list[str]:
+    if "risk_groups" not in tables:
+        return []
+    table = tables["risk_groups"]
+    return [
+        f"Risk of an event by {table['horizon'].iloc[0]:g}:",
+        *(
+            f"  {row.group:<10} n = {row.n_samples:<4} predicted {row.predicted_risk:.0%}, "
+            f"observed {row.observed_risk:.0%}"
+            for row in table.itertuples()
+        ),
+    ]
 
 
 def note_lines(result: Record) -> list[str]:

@@ -1,9 +1,10 @@
 """A paragraph for a paper's methods section."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from sigfold.report.parts.overview import cohort_text, metric_name
-from sigfold.report.summary import preprocessing_text, validation_text
+from sigfold.report.setting_in_words import preprocessing_text, validation_text
 from sigfold.storage.records import Record
 from sigfold.storage.run_directory import Findings
 from sigfold.wording import count
@@ -42,6 +43,14 @@ _OPTIONS = {
     "horizon": "Risk was predicted by time {}.",
 }
 _LINEAR_MODELS = {"a number": "ridge regression", "a censored time": "ridge Cox regression"}
+_INTERVALS_OF_ONE_SPLIT = (
+    "The 95% intervals are DeLong's for AUC, Clopper and Pearson's for rates, and otherwise, "
+    "or with repeated subjects, from a bootstrap."
+)
+_INTERVALS_OVER_FOLDS = (
+    "Each 95% interval spans both Nadeau and Bengio's corrected t interval over the "
+    "folds and, where the metric has one, a score interval on the number of subjects."
+)
 
 
 def plain(value: object) -> str:
@@ -59,20 +68,6 @@ def plain(value: object) -> str:
 def methods_paragraph(findings: Findings) -> str:
     result, provenance = findings.result, findings.provenance
     spec, validation = provenance["spec"], result["validation"]
-    settings = plain(provenance["settings"])
-    sizes = findings.tables["error_by_panel_size"]["panel_size"]
-    unit = (
-        "ratios"
-        if "ratios" in findings.tables
-        else "predictors"
-        if result["candidates"]
-        else "genes"
-    )
-    part = (
-        " in each tier"
-        if spec["tiers"]
-        else " in each stage" * (result["outcome_kind"] == "bands of time")
-    )
     # A list of genes may be a file, whose folder is no business of a paper's.
     spec = spec | {
         key: [
@@ -87,28 +82,37 @@ def methods_paragraph(findings: Findings) -> str:
         f"{provenance['versions']['sigfold']}, to predict {result['outcome']} as "
         f"{result['outcome_kind']}.",
         f"Preprocessing was: {preprocessing_text(result)}.",
-        f"The model was built by {_METHODS.get(result['method'], result['method'])}"
-        + f", with the settings {settings}" * bool(settings)
-        + "; inner folds chose the panel's size" * (spec["panel_size"] == "auto")
-        + ".",
-        "The chosen genes were combined by "
-        f"{_LINEAR_MODELS.get(result['outcome_kind'], 'linear discriminant analysis')}."
-        * (result["method"] in ("greedy", "top-genes", "random")),
-        f"The search took at most {sizes.max()} {unit}{part}." * bool(len(sizes)),
+        *_model(findings),
         *(text.format(plain(spec[key])) for key, text in _OPTIONS.items() if spec.get(key)),
         f"Performance was estimated on held-out samples ({validation_text(result)}), with every "
         "step that learns from data, gene selection included, repeated in each training set.",
         "No subject was on both sides of a split." * (result["n_subjects"] < result["n_samples"]),
-        "The 95% intervals are DeLong's for AUC, Clopper and Pearson's for rates, and otherwise, "
-        "or with repeated subjects, from a bootstrap."
-        if validation["splits"] == 1
-        else "Each 95% interval spans both Nadeau and Bengio's corrected t interval over the "
-        "folds and, where the metric has one, a score interval on the number of subjects.",
+        _INTERVALS_OF_ONE_SPLIT if validation["splits"] == 1 else _INTERVALS_OVER_FOLDS,
         _test(result["permutation"], spec),
         f"The final model, with a panel of {len(result['panel'])}, was fitted to all samples. The "
         f"random seed was {validation['seed']}.",
     ]
     return " ".join(filter(None, sentences))
+
+
+def _model(findings: Findings) -> Iterator[str]:
+    result, spec = findings.result, findings.provenance["spec"]
+    method, kind = result["method"], result["outcome_kind"]
+    built = f"The model was built by {_METHODS.get(method, method)}"
+    if settings := plain(findings.provenance["settings"]):
+        built += f", with the settings {settings}"
+    if spec["panel_size"] == "auto":
+        built += "; inner folds chose the panel's size"
+    yield f"{built}."
+    if method in ("greedy", "top-genes", "random"):
+        model = _LINEAR_MODELS.get(kind, "linear discriminant analysis")
+        yield f"The chosen genes were combined by {model}."
+    sizes = findings.tables["error_by_panel_size"]["panel_size"]
+    if len(sizes):
+        inputs = "predictors" if result["candidates"] else "genes"
+        unit = "ratios" if "ratios" in findings.tables else inputs
+        part = " in each tier" if spec["tiers"] else " in each stage" * (kind == "bands of time")
+        yield f"The search took at most {sizes.max()} {unit}{part}."
 
 
 def _test(test: Record | None, spec: Record) -> str:

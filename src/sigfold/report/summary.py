@@ -1,8 +1,5 @@
 """The short summary that ends a run."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from sigfold.report.figures_in_words import (
     METRIC_NAMES,
     interval_text,
@@ -10,13 +7,15 @@ from sigfold.report.figures_in_words import (
     note_lines,
     p_value_lines,
     paragraphs,
+    risk_lines,
     sample_lines,
     wrap,
 )
+from sigfold.report.setting_in_words import preprocessing_text, validation_text
 from sigfold.report.verdict import p_text, verdict
 from sigfold.storage.records import Record
 from sigfold.storage.run_directory import Findings
-from sigfold.wording import count, listing
+from sigfold.wording import count
 
 _MOST_GENES_SHOWN = 25
 
@@ -34,61 +33,6 @@ def summary(findings: Findings) -> str:
     return paragraphs([[wrap(verdict(result).sentence)], *sections, note_lines(result)])
 
 
-def scaling_text(steps: list[Record]) -> str:
-    phrases = []
-    for step in steps:
-        match step["step"]:
-            case "log2":
-                cap = f", capped at {step['cap']:g}" if step["cap"] else ""
-                phrases.append(f"linear scale: floored at {step['floor']:g}{cap}, then log2")
-            case "log2 cpm":
-                phrases.append("counts: log2(1 + counts per million)")
-            case "log2 counts":
-                phrases.append("counts: log2")
-            case "ct":
-                phrases.append(f"{step['max_ct']:g} minus Ct, which is 0 for a non-detect")
-            case "reference":
-                phrases.append(f"less the mean of {listing(step['genes'])}")
-            case "calibrator":
-                phrases.append("less the calibrator's")
-    return ", ".join(phrases or ["log scale, as given"])
-
-
-def preprocessing_text(result: Record) -> str:
-    steps = result["preprocessing"]
-    in_fold = ["quantile normalisation"] * steps["quantile"]
-    in_fold += [f"ComBat for {listing(steps['combat'])}"] * bool(steps["combat"])
-    in_fold += [f"removal of {listing(steps['removed'])}"] * bool(steps["removed"])
-    return scaling_text(steps["scaling"]) + (
-        f"; in each fold, {', then '.join(in_fold)}" if in_fold else ""
-    )
-
-
-def validation_text(result: Record) -> str:
-    validation = result["validation"]
-    if validation["holdout"]:
-        return f"a hold-out of {validation['holdout']:.0%}" + (
-            f" x {validation['repeats']}" if validation["repeats"] > 1 else ""
-        )
-    if validation["left_out_in_turn"]:
-        return f"each {validation['left_out_in_turn']} left out in turn"
-    return f"{validation['folds']} folds x {validation['repeats']}"
-
-
-def risk_lines(tables: Mapping[str, Any]) -> list[str]:
-    if "risk_groups" not in tables:
-        return []
-    table = tables["risk_groups"]
-    return [
-        f"Risk of an event by {table['horizon'].iloc[0]:g}:",
-        *(
-            f"  {row.group:<10} n = {row.n_samples:<4} predicted {row.predicted_risk:.0%}, "
-            f"observed {row.observed_risk:.0%}"
-            for row in table.itertuples()
-        ),
-    ]
-
-
 def _data(result: Record) -> list[str]:
     lines = sample_lines(result)
     if result["n_subjects"] < result["n_samples"]:
@@ -103,9 +47,8 @@ def _performance(result: Record) -> list[str]:
     lines = [
         f"On samples that the search never saw ({validation_text(result)}), with 95% intervals:"
     ]
-    lines += metric_lines(result["nested"], result) + p_value_lines(
-        result["permutation"], bool(result["covariates"])
-    )
+    lines += metric_lines(result["nested"], result)
+    lines += p_value_lines(result["permutation"], bool(result["covariates"]))
     if spearman := result["spearman"].get("predicted_vs_observed"):
         lines.append(f"  {'Spearman':<14} {spearman['rho']:.2f}  between predicted and observed")
     if calibration := result["calibration"]:
@@ -130,35 +73,32 @@ def _rivals(findings: Findings) -> list[str]:
     lines = [f"{METRIC_NAMES[metric][0]} on the same folds, and the first model's gain over each:"]
     width = table["model"].str.len().max()
     for k, (name, _, *figures) in enumerate(table.itertuples(index=False)):
-        lines.append(
-            f"  {name:<{width}}  {interval_text(*figures[:3])}"
-            + (f"   gain {interval_text(*figures[3:])}" if k else "")
-        )
-    if "tiers" in findings.tables:
-        rates = findings.tables["tiers"].pivot(index="model", columns="group", values="estimate")
-        rates = rates.loc[table["model"], findings.tables["tiers"]["group"].unique()]
-        lines += [
-            "Share of each group called right:",
-            f"  {'':<{width}}" + "".join(f"  {group:>8}" for group in rates),
-        ]
-        lines += [
-            f"  {name:<{width}}"
-            + "".join(f"  {rate:>{max(len(group), 8)}.2f}" for group, rate in row.items())
-            for name, row in rates.iterrows()
-        ]
+        gain = f"   gain {interval_text(*figures[3:])}" if k else ""
+        lines.append(f"  {name:<{width}}  {interval_text(*figures[:3])}{gain}")
+    return lines + _tiers(findings, list(table["model"]), width)
+
+
+def _tiers(findings: Findings, models: list[str], width: int) -> list[str]:
+    if "tiers" not in findings.tables:
+        return []
+    table = findings.tables["tiers"]
+    rates = table.pivot(index="model", columns="group", values="estimate")
+    rates = rates.loc[models, table["group"].unique()]
+    heading = "".join(f"  {group:>8}" for group in rates)
+    lines = ["Share of each group called right:", f"  {'':<{width}}{heading}"]
+    for name, row in rates.iterrows():
+        cells = "".join(f"  {rate:>{max(len(group), 8)}.2f}" for group, rate in row.items())
+        lines.append(f"  {name:<{width}}{cells}")
     return lines
 
 
 def _panel(findings: Findings) -> list[str]:
     result = findings.result
-    table = findings.tables["selection_frequency"]
-    panel = findings.result["panel"]
+    table, panel = findings.tables["selection_frequency"], result["panel"]
+    if not panel and result["method"] == "estimator":
+        return []
     if not panel:
-        return (
-            []
-            if result["method"] == "estimator"
-            else ["The search found no gene, so the genes change no sample's answer."]
-        )
+        return ["The search found no gene, so the genes change no sample's answer."]
     shares, width = dict(zip(table["gene"], table["frequency"], strict=True)), max(map(len, panel))
     noun = "predictor" if result["candidates"] else "gene"
     title = "Panel" if verdict(result).is_validated else "Unvalidated panel"
@@ -186,10 +126,8 @@ def _subgroups(findings: Findings) -> list[str]:
     table, (metric,) = findings.tables["subgroups"], findings.result["apparent"]
     names = table["column"] + " " + table["subgroup"]
     lines = [f"{METRIC_NAMES[metric][0]} by subgroup, on samples that the search never saw:"]
-    figures = table[["n_samples", metric, f"{metric}_low", f"{metric}_high"]].itertuples(
-        index=False
-    )
-    for name, (n, *interval) in zip(names, figures, strict=True):
+    figures = table[["n_samples", metric, f"{metric}_low", f"{metric}_high"]]
+    for name, (n, *interval) in zip(names, figures.itertuples(index=False), strict=True):
         lines.append(f"  {name:<{names.str.len().max()}}  n = {n:<4} {interval_text(*interval)}")
     for column, trend in findings.result["subgroup_trends"].items():
         if trend:

@@ -126,8 +126,7 @@ def survival(series: Sequence[Series], at_risk: Sequence[Any], x: str) -> Figure
             )
         level = canvas.below - 0.58 - ROW * (k + 1)
         canvas.write(0.05, level, short(each.label, 14), ha="left")
-        for tick, n in zip(
-            ticks, np.append(numbers, 0)[np.searchsorted(each.x, ticks)], strict=True
-        ):
+        at_ticks = np.append(numbers, 0)[np.searchsorted(each.x, ticks)]
+        for tick, n in zip(ticks, at_ticks, strict=True):
             canvas.write(canvas.left + canvas.width * tick / end, level, str(n))
     return canvas.finish(handles)

@@ -7,7 +7,7 @@ from sigfold.report.page import Block, Card, Page, Text, table
 from sigfold.report.parts import differences, overview, structure, survival
 from sigfold.report.parts.calls import by
 from sigfold.report.parts.overview import Tables
-from sigfold.report.summary import scaling_text
+from sigfold.report.setting_in_words import scaling_text
 from sigfold.report.verdict import SIGNIFICANCE
 from sigfold.storage.records import Record
 
@@ -58,9 +58,9 @@ def page(result: Record, tables: Tables) -> Page:
 
 
 def _survival(result: Record, tables: Tables) -> Iterator[Block]:
-    for k, (column, steps) in enumerate(
-        by(tables["kaplan_meier"], "column") if "kaplan_meier" in tables else []
-    ):
+    if "kaplan_meier" not in tables:
+        return
+    for k, (column, steps) in enumerate(by(tables["kaplan_meier"], "column")):
         title = f"Kaplan-Meier curves by {column}" if k else "Kaplan-Meier curve"
         name = "kaplan_meier" + f"_{k}" * bool(k)
         yield survival.curves(steps, result["outcome"], name, title, result["log_rank"].get(column))

@@ -18,7 +18,7 @@ from sigfold.report.parts import (
     validation,
 )
 from sigfold.report.parts.formula import formula
-from sigfold.report.summary import preprocessing_text, validation_text
+from sigfold.report.setting_in_words import preprocessing_text, validation_text
 from sigfold.report.verdict import verdict
 from sigfold.storage.records import Record
 from sigfold.storage.run_directory import Findings

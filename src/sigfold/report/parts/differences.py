@@ -38,9 +38,8 @@ def cohort(variables: pd.DataFrame) -> Iterator[Block]:
 
 def genes(result: Record, tests: pd.DataFrame) -> Iterator[Block]:
     test, effect, control = result["test"], result["effect"], result["control"]
-    for k, (group, own) in enumerate(
-        sorted(by(tests, "group"))[:_MOST_VOLCANOES] if control else [("", tests)], 1
-    ):
+    groups = sorted(by(tests, "group"))[:_MOST_VOLCANOES] if control else [("", tests)]
+    for k, (group, own) in enumerate(groups, 1):
         own = own[["gene", effect, f"{test}_p", f"{test}_bh"]].dropna()
         height = -np.log10(own[f"{test}_p"].clip(1e-300))
         is_found = own[f"{test}_bh"] <= SIGNIFICANCE

@@ -23,10 +23,9 @@ def _lines(predictor: Record, names: list[str], classes: list[str]) -> list[str]
 
     pairs = predictor.get("ratios") or predictor.get("pairs") or []
     ratios = [f"({names[first]} - {names[second]})" for first, second in pairs]
+    is_linear = not predictor.get("centres") and not predictor.get("pairwise")
     match predictor["type"]:
-        case "LinearPredictor" | "Machine" if not predictor.get("centres") and not predictor.get(
-            "pairwise"
-        ):
+        case "LinearPredictor" | "Machine" if is_linear:
             return _linear(predictor, names, classes)
         case "RatioPredictor":
             rules = [f"{r} > {c:.6g}" for r, c in zip(ratios, predictor["cutoffs"], strict=True)]
@@ -53,13 +52,12 @@ def _lines(predictor: Record, names: list[str], classes: list[str]) -> list[str]
             lines = [line for k, tier in tiers for line in part(f"Tier {k}", *tier, classes)]
             return [f"The final call is {classes[1]} only if every tier calls it.", *lines]
         case "TwoStagePredictor":
-            second = (
+            first = part("Stage 1: the band", predictor["band"], predictor["band_genes"], classes)
+            title = (
                 "Stage 2: the time within the first band, kept from 0 to "
                 f"{predictor['first_cut']:g}"
             )
-            return part(
-                "Stage 1: the band", predictor["band"], predictor["band_genes"], classes
-            ) + part(second, predictor["time"], predictor["time_genes"], [])
+            return first + part(title, predictor["time"], predictor["time_genes"], [])
     return [
         f"A model of {', '.join(names) or 'no gene'} with no short formula; model.json has its "
         "constants."
