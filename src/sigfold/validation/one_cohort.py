@@ -32,14 +32,11 @@ def interval(
         return None
     value, counted = numerator / denominator, np.flatnonzero(held_out.weights[0])
     truth = held_out.truth.of_problem(0, counted)
-    if (
-        np.unique(subjects[counted]).size == counted.size
-        and (held_out.weights[0, counted] == 1).all()
-    ):
+    are_independent = np.unique(subjects[counted]).size == counted.size
+    if are_independent and (held_out.weights[0, counted] == 1).all():
         if metric == "auc":
-            margin = Z_95 * np.sqrt(
-                delong_variance(predictions.scores[0][:, counted], truth.indicators())
-            )
+            variance = delong_variance(predictions.scores[0][:, counted], truth.indicators())
+            margin = Z_95 * np.sqrt(variance)
             if margin > 0:  # Perfect separation gives none, and so falls through.
                 return Interval(value, max(value - margin, 0.0), min(value + margin, 1.0))
         elif METRICS[metric].is_rate:
@@ -91,13 +88,10 @@ def delong_variance(scores: Floats, members: Floats) -> float:
     for k in usable:
         for own, sign in ((is_member[k], 1), (~is_member[k], -1)):
             others = np.sort(scores[k, ~own])
-            below, through = (
-                np.searchsorted(others, scores[k, own], side) for side in ("left", "right")
-            )
-            places = (below + through) / (2 * others.size)
-            influence[own] += (
-                sign * (places - places.mean()) / np.sqrt(own.sum() * max(own.sum() - 1, 1))
-            )
+            below = np.searchsorted(others, scores[k, own], "left")
+            through = np.searchsorted(others, scores[k, own], "right")
+            places, n = (below + through) / (2 * others.size), own.sum()
+            influence[own] += sign * (places - places.mean()) / np.sqrt(n * max(n - 1, 1))
     return float(influence @ influence) / len(usable) ** 2
 
 

@@ -21,10 +21,8 @@ def log_rank(time: Floats, event: Floats, groups: Ints) -> LogRank:
 
     times, at_risk, events, _ = kaplan_meier(time, event)
     members = groups == np.unique(groups)[:, None]
-    shares = (
-        np.array([own.sum() - np.searchsorted(np.sort(time[own]), times) for own in members])
-        / at_risk
-    )
+    own_at_risk = [own.sum() - np.searchsorted(np.sort(time[own]), times) for own in members]
+    shares = np.array(own_at_risk) / at_risk
     surplus = members @ event - shares @ events
     spread = events * (at_risk - events) / np.maximum(at_risk - 1, 1)
     covariance = np.diag(shares @ spread) - (shares * spread) @ shares.T
