@@ -162,7 +162,7 @@ def test_the_commands_of_a_page(cli, study, page):
     assert LAST_WORDS.get(page, "") in " ".join(outcomes[-1].output.split())
 
 
-def test_the_tutorial_prints_what_it_quotes(cli, shared_data, tmp_path, monkeypatch, capsys):
+def test_the_tutorial_prints_what_it_quotes(cli, shared_data, tmp_path, monkeypatch):
     (tmp_path / SERIES).symlink_to(shared_data / "formats" / "geo_series_matrix" / SERIES)
     monkeypatch.chdir(tmp_path)
     assert f"/GSE14520/matrix/{SERIES}\n" in blocks(TUTORIAL, "sh")[0]
@@ -170,9 +170,8 @@ def test_the_tutorial_prints_what_it_quotes(cli, shared_data, tmp_path, monkeypa
     for kind, body in FENCED.findall(read(TUTORIAL)):
         if kind == "sh":
             printed = "".join(succeed(cli, words).output for words in commands(body))
-        elif kind == "python":
-            exec(body, {})
-            printed = capsys.readouterr().out
+        elif kind == "toml":
+            Path("job.toml").write_text(body)
         else:
             # Lines wrap at the terminal's width, so only the words are compared.
             for line in body.splitlines():

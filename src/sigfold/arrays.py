@@ -49,3 +49,8 @@ def bitsets(masks: Bools) -> Words:
     padded = np.zeros((*masks.shape[:-1], round_up(masks.shape[-1], 64)), bool)
     padded[..., : masks.shape[-1]] = masks
     return np.packbits(padded, axis=-1, bitorder="little").view("<u8")
+
+
+def with_nulls(values: Floats) -> list[Any]:
+    """As nested lists for JSON, which has no NaN."""
+    return np.where(np.isnan(values), np.array(None), values).tolist()

@@ -7,12 +7,13 @@ from typing import Any
 import pandas as pd
 
 from sigfold.api.result import Result
-from sigfold.api.stages import agree_cost, cost_on, finish_run, note_compiling, unpack
+from sigfold.api.stages import agree_cost, cost_on, finish_run, note_compiling
 from sigfold.api.summarised import Summarised
 from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError
 from sigfold.jobs import comparison
 from sigfold.jobs.cost import combined
+from sigfold.jobs.job_file import unpack
 from sigfold.jobs.placement import split_options
 from sigfold.jobs.plan import Plan
 from sigfold.jobs.prepare import prepare, run_options

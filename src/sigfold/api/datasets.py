@@ -5,7 +5,8 @@ from typing import Any
 from sigfold.jobs.checking import check
 from sigfold.readers.cohort import Source, read_cohort
 from sigfold.readers.options import ReadOptions
-from sigfold.storage.dataset import Dataset, write_dataset
+from sigfold.storage.dataset import Dataset
+from sigfold.storage.dataset_files import write_dataset
 from sigfold.storage.store import Location, open_store
 
 

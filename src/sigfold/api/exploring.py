@@ -7,7 +7,10 @@ import pandas as pd
 from sigfold.api.summarised import Summarised
 from sigfold.api.watcher import Watcher
 from sigfold.jobs.exploring import exploration
-from sigfold.jobs.exploring.options import read_options
+from sigfold.jobs.exploring.options import SHARED_WITH_RUN, read_options
+from sigfold.jobs.job_file import unpack
+from sigfold.jobs.placement import Placement
+from sigfold.jobs.spec import Spec
 from sigfold.readers.cohort import Source
 from sigfold.report.exploration_summary import exploration_summary
 from sigfold.report.publish import publish_or_note
@@ -38,10 +41,13 @@ def explore(
 ) -> Exploration:
     """Describe a cohort: its variables, each gene's tests, PCA, clusters and survival.
 
-    The inputs are those of `run`, and `options` those of `sigfold explore`. With `out`, the
-    findings, the tables and, unless `no_report`, a report are kept in that folder.
+    The inputs are those of `run`, JOB.toml included, and `options` those of `sigfold explore`. With
+    `out`, the findings, the tables and, unless `no_report`, a report are kept in that folder.
     """
-    spec, chosen = read_options(options)
+    expression, samples, _, merged = unpack(expression, samples, options)
+    for_runs_only = merged.keys() - options.keys() - SHARED_WITH_RUN - {"batch", "seed"}
+    for_runs_only &= {*Spec.model_fields, *Placement.model_fields, "no_report"}
+    spec, chosen = read_options({key: merged[key] for key in merged.keys() - for_runs_only})
     if out is not None:  # A taken folder is refused before the slow reading.
         read_claim(open_store(out), "exploration.json", "exploration", "--out")
     result, tables = exploration.explore(expression, samples, spec, chosen)

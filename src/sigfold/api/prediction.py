@@ -1,14 +1,16 @@
 """The blind test: calling new samples, then judging those calls."""
 
+import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from sigfold.api.summarised import Summarised
 from sigfold.api.watcher import Watcher
+from sigfold.errors import InputError
 from sigfold.jobs.blind import evaluation
-from sigfold.jobs.blind.calling import call
+from sigfold.jobs.blind.calling import call, chosen_samples
 from sigfold.jobs.blind.locked_model import LockedModel
 from sigfold.jobs.blind.new_values import trained_scale
 from sigfold.jobs.blind.options import EvaluateOptions, PredictOptions
@@ -22,20 +24,24 @@ from sigfold.storage.records import Record
 from sigfold.storage.results_folder import write_results
 from sigfold.storage.store import Location, open_store
 
+if TYPE_CHECKING:
+    from sigfold.api.result import Result
+
 
 def predict(
-    model: Location | LockedModel,
+    model: "Location | LockedModel | Result",
     expression: Source,
     samples: "Source | None" = None,
     *,
     out: Location | None = None,
+    watcher: Watcher | None = None,
     **options: Any,
 ) -> pd.DataFrame:
     """Call each sample. No labels are needed, and no sample affects another's call.
 
     Parameters
     ----------
-    model : path
+    model : path or Result
         A run's folder, or its `model.json`.
     expression : path or DataFrame
     samples : path or DataFrame, optional
@@ -43,7 +49,7 @@ def predict(
     out : path, optional
         A CSV file to write, with its seal. Only untouched predictions are ever replaced.
     **options
-        Those of `sigfold predict`, such as `scale` and `standardize`.
+        Those of `sigfold predict`, such as `where`, `scale` and `standardize`.
 
     Returns
     -------
@@ -52,11 +58,17 @@ def predict(
         With `out`, `attrs["seal"]` is the seal's hash.
     """
     chosen = check(PredictOptions, options)
-    model = model if isinstance(model, LockedModel) else LockedModel.read(model)
+    if isinstance(model, str | os.PathLike):
+        model = LockedModel.read(model)
+    elif not isinstance(model, LockedModel):
+        model = model.model
     # Plain numbers don't show that they are Ct values, but the model knows.
     is_ct = chosen.scale is None and trained_scale(model) == "ct" and not chosen.standardize
     reading = chosen.model_copy(update={"scale": "ct"}) if is_ct else chosen
     dataset = read_cohort(expression, samples, reading, model.genes, recipe=model.recipe)
+    dataset = chosen_samples(dataset, chosen)
+    for note in dataset.notes:
+        (watcher or Watcher()).note(note)
     calls = call(model, dataset, chosen.scale, chosen.standardize)
     if out is not None:
         seal = Seal.of(model, dataset, calls, chosen.standardize)
@@ -89,6 +101,11 @@ def evaluate(
     `options` are those of `sigfold evaluate`: `outcome`, `event`, `prevalence`, ...
     With `out`, the findings, the tables and, unless `no_report`, a report are kept in that folder.
     """
+    if not isinstance(predictions, str | os.PathLike):
+        raise InputError(
+            "evaluate judges a sealed file, not a table. Give predict out='calls.csv', and then "
+            "name that file here."
+        )
     chosen = check(EvaluateOptions, options)
     evaluated = evaluation.evaluate(unblind(Path(predictions), samples, chosen), chosen.prevalence)
     if out is not None:

@@ -7,10 +7,11 @@ import threading
 from typing import Any
 
 from sigfold.api.monitoring import unserved_note
-from sigfold.api.stages import agree_cost, unpack
+from sigfold.api.stages import agree_cost
 from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError
 from sigfold.jobs.job import Job
+from sigfold.jobs.job_file import unpack
 from sigfold.jobs.placement import Placement, read_placement, split_options
 from sigfold.jobs.plan import Plan
 from sigfold.jobs.prepare import prepare

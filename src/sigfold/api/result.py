@@ -1,6 +1,7 @@
 """A finished run, as Python sees it."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -44,7 +45,11 @@ class Result(Summarised):
         self, expression: Source, samples: "Source | None" = None, **options: Any
     ) -> pd.DataFrame:
         """Call new samples with the locked model, as `sigfold.predict` does."""
-        return predict(LockedModel.of(self.stored.model, MODEL), expression, samples, **options)
+        return predict(self.model, expression, samples, **options)
+
+    @cached_property
+    def model(self) -> LockedModel:
+        return LockedModel.of(self.stored.model, MODEL)
 
     def __repr__(self) -> str:
         return summary(self.stored)

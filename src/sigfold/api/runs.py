@@ -4,11 +4,12 @@ import tempfile
 from typing import Any
 
 from sigfold.api.result import Result
-from sigfold.api.stages import agree_cost, cost_on, finish_run, note_compiling, unpack
+from sigfold.api.stages import agree_cost, cost_on, finish_run, note_compiling
 from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError
 from sigfold.jobs import cost
 from sigfold.jobs.job import Job
+from sigfold.jobs.job_file import unpack
 from sigfold.jobs.placement import read_placement, split_options
 from sigfold.jobs.plan import Plan
 from sigfold.jobs.prepare import prepare
@@ -16,7 +17,7 @@ from sigfold.jobs.register import register, stored_twin
 from sigfold.methods.external import lent
 from sigfold.methods.registry import FROM_PYTHON
 from sigfold.readers.cohort import Source
-from sigfold.storage.dataset import is_complete
+from sigfold.storage.dataset_files import is_complete
 from sigfold.storage.run_directory import RunDirectory
 from sigfold.storage.store import Location
 from sigfold.storage.workspace import Workspace

@@ -1,37 +1,21 @@
 """The stages that `run`, `compare` and `submit` have in common."""
 
 from contextlib import closing
-from typing import Any
 
 from sigfold.api.result import Result, load
 from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError
 from sigfold.jobs import cost
-from sigfold.jobs.job_file import read_job_file
 from sigfold.jobs.placement import Placement
 from sigfold.jobs.plan import Plan
 from sigfold.methods.jit import cache_directory, needs_compiling
 from sigfold.methods.registry import method_named
-from sigfold.readers.cohort import Source, as_path
 from sigfold.report.publish import publish_or_note
 from sigfold.scheduler.foreground import finish
 from sigfold.storage.report_files import has_report
-from sigfold.storage.store import Location
 from sigfold.workers.choice import open_backend, workers_that_fit
 
 _A_WHILE_SECONDS = 30
-
-
-def unpack(
-    expression: Source, samples: "Source | None", options: dict[str, Any]
-) -> tuple[Source, "Source | None", Location | None, dict[str, Any]]:
-    """The inputs, `out` and the other options. Those given directly override a job file's."""
-    path, options = as_path(expression), dict(options)
-    if path and path.suffix.lower() == ".toml":
-        from_file = read_job_file(path)
-        expression, listed = from_file.pop("expression"), from_file.pop("samples", None)
-        samples, options = listed if samples is None else samples, from_file | options
-    return expression, samples, options.pop("out", None), options
 
 
 def note_compiling(method: str, watcher: Watcher) -> None:

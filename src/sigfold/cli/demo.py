@@ -7,6 +7,7 @@ import click
 import sigfold
 from sigfold.cli.options import GroupedCommand, given, json_option, no_report_option, options_of
 from sigfold.jobs.placement import Placement
+from sigfold.jobs.spec import Spec
 
 
 @click.command(cls=GroupedCommand)
@@ -18,6 +19,7 @@ from sigfold.jobs.placement import Placement
 @click.option(
     "--out", metavar="DIR", help="The run's folder. Default: sigfold-demo, and the paper's name."
 )
+@options_of(Spec, without=Spec.model_fields.keys() - {"permutations"})
 @options_of(Placement)
 @no_report_option
 @json_option

@@ -7,7 +7,6 @@ import click
 import sigfold
 from sigfold.cli.options import GroupedCommand, given, json_option, options_of
 from sigfold.readers.options import ReadOptions
-from sigfold.wording import listing
 
 _SCALES = {
     "log": "on a log scale, so a run uses them as given",
@@ -33,12 +32,13 @@ def import_files(
     SAMPLES is delimited text, Excel, Parquet, CLS or a GEO series matrix.
     """
     from sigfold.cli.terminal import show
+    from sigfold.report.sheet_summary import sheet_lines
 
     dataset = sigfold.import_dataset(expression, samples, out=out, **given(options))
     lines = [
         *dataset.notes,
         f"The values are {_SCALES[dataset.scale]}. If that is wrong, set --scale.",
-        f"Columns of the sample sheet: {listing(dataset.sheet, 60) or 'none'}.",
+        *sheet_lines(dataset.sheet),
         f"The dataset is in {out}",
     ]
     record = {

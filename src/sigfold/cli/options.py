@@ -73,7 +73,11 @@ def _option(name: str, field: "FieldInfo") -> Callable[[Callable[..., Any]], Cal
     shown: Any = field.json_schema_extra
     help_text = field.description or ""
     metavar = shown["metavar"] or "|".join(_choices(field.annotation)) or "N"
-    if isinstance(field.default, str | int) and field.annotation is not bool:
+    if (
+        isinstance(field.default, str | int)
+        and field.default != ""
+        and field.annotation is not bool
+    ):
         help_text += f" Default: {field.default}."
     is_list = get_origin(field.annotation) is tuple
     return click.option(

@@ -1,6 +1,8 @@
 """`sigfold predict` and `sigfold evaluate`."""
 
 import json
+import re
+from collections import Counter
 from typing import Any
 
 import click
@@ -22,18 +24,21 @@ def predict(
     run_or_model: str, expression: str, samples: str | None, out: str, as_json: bool, **options: Any
 ) -> None:
     """Call new samples with a run's locked model, and seal the calls. No labels are needed."""
-    from sigfold.cli.terminal import show
+    from sigfold.cli.terminal import Terminal, show
 
-    table = sigfold.predict(run_or_model, expression, samples, out=out, **given(options))
-    calls, n_notes = table["prediction"].dropna(), int((table["note"] != "").sum())
+    table = sigfold.predict(
+        run_or_model, expression, samples, out=out, watcher=Terminal(), **given(options)
+    )
+    calls = table["prediction"].dropna()
     lines = [f"Called {len(calls):,} of {count(len(table), 'sample')}; the calls are in {out}"]
     if calls.dtype.kind != "f":
         lines += [f"  {n:>5,}  {name}" for name, n in sorted(calls.value_counts().items())]
-    if n_notes:
-        lines.append(
-            f"See the note column for {count(n_notes, 'sample')} that had gaps or unusual values, "
-            "or were in training."
-        )
+    causes = Counter(
+        re.split("[:,]", remark)[0] for note in table["note"] if note for remark in note.split("; ")
+    )
+    if causes:
+        counted = "; ".join(f"{cause} ({n:,})" for cause, n in causes.most_common())
+        lines.append(f"See the note column: {counted}.")
     lines.append(f"Sealed as {table.attrs['seal']}")
     rows = json.loads(table.to_json(orient="records", double_precision=15))
     show(

@@ -40,8 +40,8 @@ def run(expression: str, samples: str | None, dry_run: bool, as_json: bool, **op
     EXPRESSION is a matrix (CSV or TSV, plain or gzip), a dataset made by `sigfold import`, or a
     JOB.toml with the inputs and options. SAMPLES is the sample sheet.
     """
-    from sigfold.api.stages import unpack
     from sigfold.cli.terminal import show, watching, whereabouts
+    from sigfold.jobs.job_file import unpack
 
     matrix, sheet, out, options = unpack(expression, samples, given(options))
     if dry_run:

@@ -31,11 +31,13 @@ def find_label(name: str, labels: Sequence[str]) -> str | None:
 class Columns:
     """A name that the sheet lacks may be in the matrix, which can hold a whole study."""
 
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: Dataset, derived: Sequence[str] = ()) -> None:
         self._dataset = dataset
         self.sample_ids = dataset.sample_ids
         self.sheet = dict(dataset.sheet)
         self.taken_from_genes: list[str] = []
+        for rule in derived:
+            self._derive(rule)
 
     @property
     def n_samples(self) -> int:
@@ -93,7 +95,7 @@ class Columns:
             )
         return values
 
-    def derive(self, rule: str) -> None:
+    def _derive(self, rule: str) -> None:
         parts = re.fullmatch(r"(.+?)=(.+?):(.+)", rule)
         if parts is None:
             raise InputError(

@@ -10,7 +10,8 @@ from sigfold.jobs.procedure import Procedure
 from sigfold.jobs.scans import requested_scan, scan_result, stored_conclusion
 from sigfold.jobs.tasks import Resample, ScanBlock, task_of
 from sigfold.methods.preprocessing.scaling import scale
-from sigfold.storage.dataset import Dataset, read_dataset
+from sigfold.storage.dataset import Dataset
+from sigfold.storage.dataset_files import read_dataset
 from sigfold.storage.mapped import shared
 from sigfold.storage.records import DamagedFileError
 from sigfold.storage.run_directory import RunDirectory

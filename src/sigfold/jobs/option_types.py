@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
+from sigfold.readers.options import Options, option
+
 LARGEST_PANEL = 200
 
 
@@ -52,3 +54,20 @@ Repeatable = Annotated[tuple[str, ...], BeforeValidator(one_or_many)]
 Names = Annotated[tuple[str, ...], BeforeValidator(comma_separated)]
 Assignments = Annotated[dict[str, Any], BeforeValidator(_assignments)]
 PanelSize = Annotated[int | Literal["auto"] | None, BeforeValidator(_panel_size)]
+
+
+class SampleOptions(Options):
+    """Shared by every command that reads a sample sheet."""
+
+    where: Repeatable = option(
+        "Samples",
+        (),
+        "Keep samples that meet this; also !=, <, <=, >, >=. Repeatable.",
+        "COLUMN=VALUE",
+    )
+    derive: Repeatable = option(
+        "Samples",
+        (),
+        "Make a column from a pattern's first group. Repeatable.",
+        "NEW=COLUMN:PATTERN",
+    )

@@ -10,15 +10,16 @@ from sigfold.errors import InputError
 from sigfold.jobs.analysis import Analysis
 from sigfold.jobs.checking import check
 from sigfold.jobs.columns import Columns
-from sigfold.jobs.findings.subgroups import subgroups_of
 from sigfold.jobs.fold_matrices import FoldMatrices
 from sigfold.jobs.footprint import Footprint
 from sigfold.jobs.job import Input, Job
 from sigfold.jobs.preparing import checks
 from sigfold.jobs.preparing.audit import audit
 from sigfold.jobs.preparing.cohort import select
+from sigfold.jobs.preparing.hints import hints
 from sigfold.jobs.preparing.scaling import ct_table
 from sigfold.jobs.preparing.settling import settle_procedure
+from sigfold.jobs.preparing.subgroups import subgroups_of
 from sigfold.jobs.spec import RUN_DEFAULTS, Spec
 from sigfold.methods.registry import method_named
 from sigfold.readers.cohort import Source, as_path, read_cohort
@@ -66,6 +67,7 @@ def prepare(
     null_seconds = observed_seconds = trial.seconds_per_fit("folds")
     if chosen["permutations"]:
         null_seconds = trial.seconds_per_fit("null", _NULL_PILOTS)
+    notes += hints(columns, spec, procedure.target)
     tables = audit(selected, procedure, likeness, notes)
     tables |= {"look_alikes": look_alikes, "ct_values": ct_table(dataset, selected.scaling)}
     job = Job(

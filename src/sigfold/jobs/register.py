@@ -2,7 +2,8 @@
 
 from sigfold.errors import InputError
 from sigfold.jobs.job import Job
-from sigfold.storage.dataset import Dataset, is_complete, write_dataset
+from sigfold.storage.dataset import Dataset
+from sigfold.storage.dataset_files import is_complete, write_dataset
 from sigfold.storage.run_directory import RunDirectory
 
 _DATA = {
@@ -22,7 +23,8 @@ def stored_twin(run: RunDirectory, job: Job, remedy: str = "Give --out a new fol
         raise InputError(
             f"{run.location} holds a different run, and is never overwritten. "
             f"What changed: {'; '.join(_changes(stored, job))}. "
-            f"{remedy}, or finish the old run with `sigfold resume`."
+            + remedy
+            + ("." if run.is_finished() else ", or finish the old run with `sigfold resume`.")
         )
     return stored
 

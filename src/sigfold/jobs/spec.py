@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import field_validator
 
-from sigfold.jobs.option_types import Assignments, Names, PanelSize, Repeatable, one_or_many
+from sigfold.jobs.option_types import Assignments, Names, PanelSize, SampleOptions, one_or_many
 from sigfold.methods.registry import DEFAULT_METHOD, METHODS, offered_methods
 from sigfold.readers.options import AnyCase, ReadOptions, option
 from sigfold.wording import suggestion
@@ -32,7 +32,7 @@ RUN_DEFAULTS: dict[str, Any] = {
 }
 
 
-class Spec(ReadOptions):
+class Spec(ReadOptions, SampleOptions):
     """What to compute. Equal specs on equal data give equal results."""
 
     outcome: str = option("Outcome", ..., "The sample sheet's column to predict.", "COLUMN")
@@ -61,18 +61,6 @@ class Spec(ReadOptions):
         "The positive class. Default: 1, yes, true, case or positive; else the first named; else "
         "the rarer.",
         "CLASS",
-    )
-    where: Repeatable = option(
-        "Samples",
-        (),
-        "Keep samples that meet this; also !=, <, <=, >, >=. Repeatable.",
-        "COLUMN=VALUE",
-    )
-    derive: Repeatable = option(
-        "Samples",
-        (),
-        "Make a column from a pattern's first group. Repeatable.",
-        "NEW=COLUMN:PATTERN",
     )
     genes: Names = option(
         "Genes",

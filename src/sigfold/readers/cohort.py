@@ -18,7 +18,8 @@ from sigfold.readers.recognise import read_expression
 from sigfold.readers.request import Request
 from sigfold.readers.sheet import join, read_sheet, sheet_of_frame
 from sigfold.readers.sheet_table import SheetTable
-from sigfold.storage.dataset import Dataset, Scale, read_dataset
+from sigfold.storage.dataset import Dataset, Scale
+from sigfold.storage.dataset_files import read_dataset
 from sigfold.storage.records import Record
 from sigfold.storage.store import is_remote, open_store
 from sigfold.wording import listing

@@ -10,7 +10,8 @@ from sigfold.readers.formats import cls, excel, featurecounts, gct, geo, h5ad, h
 from sigfold.readers.qpcr import export, replicates
 from sigfold.readers.request import Request
 from sigfold.readers.text import Text, first_bytes, open_text
-from sigfold.storage.dataset import MANIFEST, Dataset, read_dataset
+from sigfold.storage.dataset import Dataset
+from sigfold.storage.dataset_files import MANIFEST, read_dataset
 from sigfold.storage.store import open_store
 from sigfold.wording import listing
 

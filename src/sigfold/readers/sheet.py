@@ -1,5 +1,6 @@
 """The sample sheet, and finding its rows for a matrix's samples."""
 
+import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +13,8 @@ from sigfold.readers.formats import cls, excel, geo, parquet
 from sigfold.readers.grid import Side, cells_of
 from sigfold.readers.sheet_table import SheetTable, check_sample_ids
 from sigfold.readers.text import Text, first_bytes, open_text
+from sigfold.storage.dataset_files import MANIFEST, read_dataset
+from sigfold.storage.store import open_store
 from sigfold.wording import count, listing
 
 if TYPE_CHECKING:
@@ -19,6 +22,9 @@ if TYPE_CHECKING:
 
 
 def read_sheet(path: Path, worksheet: str | None = None) -> SheetTable:
+    if os.path.isfile(path / MANIFEST):  # noqa: PTH113 - a bad path is reported below.
+        stored = read_dataset(open_store(path), with_values=False)
+        return replace(sheet_of_frame(stored.samples), source=str(path))
     if first_bytes(path).startswith(parquet.MAGIC):
         return replace(sheet_of_frame(parquet.read_frame(path)), source=str(path))
     if not excel.is_workbook(path):

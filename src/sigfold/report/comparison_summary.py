@@ -46,7 +46,7 @@ def comparison_verdict(result: Record) -> str:
         and not (row["difference_from_best_low"] or 0) * (row["difference_from_best_high"] or 0) > 0
     ]
     lead = f"{best} did best" + (
-        f", but not clearly better than {', '.join(close)}." if close else ", clearly so."
+        f", but not clearly better than {' or '.join(close)}." if close else ", clearly so."
     )
     if result["validation"]["splits"] == 1:
         lead = f"{best} did best; a single hold-out gives the differences no interval."

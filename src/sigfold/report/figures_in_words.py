@@ -55,8 +55,8 @@ def sample_lines(result: Record) -> list[str]:
     outcome = classes or f"{result['outcome']} as {result['outcome_kind']}"
     lines = [wrap(f"{result['n_samples']:,}: {outcome}", "Samples   ")]
     if left_out := result.get("left_out"):
-        reasons = "; ".join(f"{n:,} {reason}" for reason, n in left_out.items())
-        lines.append(wrap(f"{sum(left_out.values()):,}: {reasons}", "Left out  "))
+        reasons = "; ".join(f"{reason} ({n:,})" for reason, n in left_out.items())
+        lines.append(wrap(reasons, "Left out  "))
     return lines
 
 

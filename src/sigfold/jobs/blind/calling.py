@@ -1,6 +1,6 @@
 """A locked model's calls for new samples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,12 @@ from sigfold.jobs.blind.new_values import scaled_values
 from sigfold.jobs.blind.twins import training_twins
 from sigfold.jobs.columns import Columns
 from sigfold.jobs.findings.naming import prediction_columns
+from sigfold.jobs.option_types import SampleOptions
+from sigfold.jobs.preparing.selection import Roster
 from sigfold.jobs.variables import encode
 from sigfold.methods.standardise import standardise, training_moments
 from sigfold.storage.dataset import Dataset, Scale
-from sigfold.wording import listing
+from sigfold.wording import count, listing
 
 _MARGIN = 0.25  # Of the training range, beyond which a value earns a note.
 _FEWEST_TO_STANDARDISE = 10
@@ -26,6 +28,17 @@ class Calls:
     table: pd.DataFrame
     inputs: Floats  # (n_samples, n_inputs), as the predictor read them
     in_training: dict[str, str]  # The training sample that each of these is, under any name.
+
+
+def chosen_samples(dataset: Dataset, options: SampleOptions) -> Dataset:
+    """With the derived columns, and a note of any samples that --where leaves out."""
+    columns, roster = Columns(dataset, options.derive), Roster(dataset)
+    roster.keep_meeting(options.where, columns)
+    dataset = replace(dataset, sheet=columns.sheet)
+    if n_others := np.count_nonzero(~roster.kept):
+        dataset = dataset.select(np.flatnonzero(roster.kept), np.arange(len(dataset.gene_ids)))
+        dataset.notes.append(f"Not called, because of --where: {count(int(n_others), 'sample')}.")
+    return dataset
 
 
 def call(model: LockedModel, dataset: Dataset, stated_scale: Scale | None, is_moved: bool) -> Calls:

@@ -36,7 +36,9 @@ def diagnose(seal: Seal, cohort: Unblinded) -> tuple[pd.DataFrame, Record]:
                 }
             rows.append(row)
         table = pd.DataFrame(rows)
-        figures = {"median_shift": float(table["shift_in_training_sds"].abs().median())}
+        figures = {}
+        if not seal.is_standardised:  # That takes any shift away.
+            figures["median_shift"] = float(table["shift_in_training_sds"].abs().median())
         if "accuracy_blind" in table and len(table) > 2 and np.ptp(blind_labels):
             figures["accuracy_correlation"] = float(
                 table["accuracy_training"].corr(table["accuracy_blind"])

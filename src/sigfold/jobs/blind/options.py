@@ -1,10 +1,10 @@
 """The options of `predict` and `evaluate`."""
 
-from sigfold.jobs.option_types import Names, Repeatable
-from sigfold.readers.options import Options, ReadOptions, option
+from sigfold.jobs.option_types import Names, SampleOptions
+from sigfold.readers.options import ReadOptions, option
 
 
-class PredictOptions(ReadOptions):
+class PredictOptions(ReadOptions, SampleOptions):
     standardize: bool = option(
         "Values",
         False,
@@ -13,8 +13,10 @@ class PredictOptions(ReadOptions):
     )
 
 
-class EvaluateOptions(Options):
-    outcome: str = option("Outcome", ..., "The sample sheet's column with the truth.", "COLUMN")
+class EvaluateOptions(SampleOptions):
+    outcome: str = option(
+        "Outcome", "", "The sheet's column with the truth. Default: as in training.", "COLUMN"
+    )
     event: str | None = option(
         "Outcome", None, "For a censored time: 1 for an event, 0 for censoring.", "COLUMN"
     )
@@ -31,9 +33,6 @@ class EvaluateOptions(Options):
     )
     positive: str | None = option(
         "Classes", None, "The positive class. Default: the model's.", "CLASS"
-    )
-    where: Repeatable = option(
-        "Samples", (), "Keep samples that meet this. Repeatable.", "COLUMN=VALUE"
     )
     subject: str | None = option(
         "Design", None, "Counts each subject's samples together.", "COLUMN"

@@ -4,9 +4,9 @@ import hashlib
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 from pydantic import ValidationError
 
+from sigfold.arrays import with_nulls
 from sigfold.errors import InputError
 from sigfold.jobs.blind.calling import Calls
 from sigfold.jobs.blind.locked_model import Column, LockedModel, Predicted, Training
@@ -35,10 +35,7 @@ class Seal(PlainData):
 
     @classmethod
     def of(cls, model: LockedModel, dataset: Dataset, calls: Calls, is_standardised: bool) -> Self:
-        columns = [
-            [None if np.isnan(value) else value for value in column]
-            for column in calls.inputs.T.tolist()
-        ]
+        columns = with_nulls(calls.inputs.T)
         return cls(
             model_sha256=model.sha256,
             data_sha256=dataset.values_hash,

@@ -46,14 +46,17 @@ def unblind(path: Path, samples: Source, options: EvaluateOptions) -> Unblinded:
             f"{path} has no seal beside it. Keep {path.name}{SUFFIX} with it, or add --unsealed "
             "to go on without."
         )
+    if not options.outcome:
+        if seal is None:
+            raise InputError("--outcome is needed, since no seal says what was predicted.")
+        options = options.model_copy(update={"outcome": seal.outcome.column})
     sheet = read_sheet(place) if (place := as_path(samples)) else sheet_of_frame(samples)
     joined = join(sheet, calls.sample_ids, str(path))
     labelled = _table(calls.sample_ids, joined.columns)
-    columns, roster = Columns(labelled), Roster(labelled)
+    columns, roster = Columns(labelled, options.derive), Roster(labelled)
     roster.left_out |= dict.fromkeys(joined.without_values, "not among the predictions")
     columns.name(options.outcome, "--outcome")
-    for condition in options.where:
-        roster.keep(columns.meeting(condition, roster.kept), f"not {condition}")
+    roster.keep_meeting(options.where, columns)
     roster.keep(np.array(calls.cells("prediction", str(path))) != "", "no call")
 
     predicted = seal.outcome if seal else _as_the_files_suggest(calls, columns, options)

@@ -14,7 +14,7 @@ from sigfold.jobs.exploring.options import ExploreOptions
 from sigfold.jobs.exploring.structure import describe_structure
 from sigfold.jobs.exploring.survival import survival_by
 from sigfold.jobs.findings.counts import left_out_counts, left_out_table
-from sigfold.jobs.preparing.classes import class_named
+from sigfold.jobs.preparing.classes import MEANS_CONTROL, class_named
 from sigfold.jobs.preparing.cohort import Selected, select
 from sigfold.jobs.procedure import Target
 from sigfold.jobs.spec import Spec
@@ -28,7 +28,6 @@ from sigfold.wording import count, listing
 Tables = dict[str, pd.DataFrame]
 
 FALSE_DISCOVERY_RATE = 0.05
-_MEANS_CONTROL = ("control", "controls", "ctrl", "healthy", "normal")
 _FEWEST_SAMPLES = 4
 
 
@@ -141,9 +140,7 @@ def _control(target: Target, named: str | None) -> int:
         return classes.index(class_named(named, classes, "--control"))
     if len(classes) <= 2:
         return 0
-    usual = (
-        classes.index(found) for word in _MEANS_CONTROL if (found := find_label(word, classes))
-    )
+    usual = (classes.index(found) for word in MEANS_CONTROL if (found := find_label(word, classes)))
     return next(usual, int(np.bincount(np.array(target.values, int)).argmax()))
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from sigfold.errors import InputError
 from sigfold.jobs.columns import Columns
-from sigfold.jobs.findings.subgroups import subgroups_of
+from sigfold.jobs.preparing.subgroups import subgroups_of
 from sigfold.storage.records import Record
 from sigfold.validation.censoring import kaplan_meier
 from sigfold.validation.outcome import Outcome

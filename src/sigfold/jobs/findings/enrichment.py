@@ -8,7 +8,7 @@ import pandas as pd
 from sigfold.errors import InputError
 from sigfold.readers.cells import fold
 from sigfold.readers.gene_sets import read_gene_sets
-from sigfold.storage.dataset import read_dataset
+from sigfold.storage.dataset_files import read_dataset
 from sigfold.storage.records import Record
 from sigfold.storage.run_directory import RunDirectory
 from sigfold.storage.store import Location

@@ -14,6 +14,7 @@ from sigfold.jobs.spec import Spec
 from sigfold.wording import count, listing, suggestion
 
 MAX_CLASSES = 50
+MEANS_CONTROL = ("control", "controls", "ctrl", "healthy", "normal")
 _MEANS_POSITIVE = ("1", "yes", "true", "case", "positive")
 
 

@@ -42,12 +42,9 @@ class Selected:
 
 def select(cohort: Dataset, spec: Spec, notes: list[str]) -> Selected:
     """It uses up the cohort's values."""
-    columns, roster, ids = Columns(cohort), Roster(cohort), cohort.gene_ids
-    for rule in spec.derive:
-        columns.derive(rule)
+    columns, roster, ids = Columns(cohort, spec.derive), Roster(cohort), cohort.gene_ids
     named = _named_columns(columns, spec)
-    for condition in spec.where:
-        roster.keep(columns.meeting(condition, roster.kept), f"not {condition}")
+    roster.keep_meeting(spec.where, columns)
     # A copy of the outcome among the genes would predict it perfectly.
     outcomes = set(map(fold, named["outcome"] + named["event"]))
     not_genes = columns.taken_from_genes + [gene for gene in ids if fold(gene) in outcomes]

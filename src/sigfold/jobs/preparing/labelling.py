@@ -13,8 +13,8 @@ from sigfold.jobs.procedure import Target
 from sigfold.jobs.spec import Spec
 from sigfold.wording import listing
 
-_MEANS_EVENT = ("1", "yes", "y", "true", "event", "dead", "died", "deceased")
-_MEANS_CENSORED = ("0", "no", "n", "false", "censored", "alive", "living")
+MEANS_EVENT = ("1", "yes", "y", "true", "event", "dead", "died", "deceased")
+MEANS_CENSORED = ("0", "no", "n", "false", "censored", "alive", "living")
 _FEW_NUMBERS = 5
 
 
@@ -76,12 +76,12 @@ def read_events(columns: Columns, name: str, times: Floats, among: Bools) -> Flo
             f"{times[negative[0]]:g}. Correct it, or leave the cell empty."
         )
     keys = np.array([label_key(label) for label in columns.labels(name, "--event")])
-    if unknown := sorted(set(keys[among].tolist()) - {"", *_MEANS_EVENT, *_MEANS_CENSORED}):
+    if unknown := sorted(set(keys[among].tolist()) - {"", *MEANS_EVENT, *MEANS_CENSORED}):
         raise InputError(
             f"--event: column {name!r} has {listing(map(repr, unknown))}. Write 1 for an event "
             "and 0 for censoring."
         )
-    return np.where(keys == "", np.nan, np.isin(keys, _MEANS_EVENT))
+    return np.where(keys == "", np.nan, np.isin(keys, MEANS_EVENT))
 
 
 def _outcome_type(

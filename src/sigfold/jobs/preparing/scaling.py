@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sigfold.arrays import Bools, Floats
+from sigfold.arrays import Bools, Floats, with_nulls
 from sigfold.errors import InputError
 from sigfold.jobs.columns import find_label
 from sigfold.jobs.preparing.selection import Roster
@@ -78,10 +78,7 @@ def ct_table(dataset: Dataset, steps: list[Scaling]) -> dict[str, list[object]]:
         "sample": np.repeat(dataset.sample_ids, len(dataset.gene_ids)).tolist(),
         "gene": [*dataset.gene_ids] * len(dataset.sample_ids),
         "non_detect": (dataset.values >= steps[0].max_ct).ravel().tolist(),
-        **{
-            name: [None if np.isnan(v) else v for v in each.ravel().tolist()]
-            for name, each in columns.items()
-        },
+        **{name: with_nulls(each.ravel()) for name, each in columns.items()},
     }
 
 

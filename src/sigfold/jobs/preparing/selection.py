@@ -7,6 +7,7 @@ import numpy as np
 
 from sigfold.arrays import Bools, Ints, in_blocks
 from sigfold.errors import InputError
+from sigfold.jobs.columns import Columns
 from sigfold.jobs.spec import Spec
 from sigfold.readers.cells import fold
 from sigfold.readers.gene_list import read_gene_list
@@ -32,6 +33,10 @@ class Roster:
                 f"No sample is left; the last were left out for this reason: {reason_for_others}. "
                 "Check --outcome, --classes and --where."
             )
+
+    def keep_meeting(self, conditions: Sequence[str], columns: Columns) -> None:
+        for condition in conditions:
+            self.keep(columns.meeting(condition, self.kept), f"not {condition}")
 
     def rows(self) -> Ints:
         return in_id_order(self._ids, self.kept)

@@ -1,0 +1,32 @@
+"""A sample sheet at a glance, for choosing --outcome, --classes and --where."""
+
+from collections import Counter
+
+from sigfold.storage.dataset import Sheet
+from sigfold.wording import count, listing
+
+_MOST_COLUMNS, _MOST_LEVELS, _LONGEST = 60, 6, 40
+
+
+def sheet_lines(sheet: Sheet) -> list[str]:
+    levels = {name: Counter(filter(None, cells)) for name, cells in sheet.items()}
+    varying = [name for name in sheet if len(set(sheet[name])) > 1]
+    shown, width = varying[:_MOST_COLUMNS], max(map(len, varying), default=0)
+    lines = ["Columns of the sample sheet:" + " none." * (not sheet)]
+    lines += [f"  {name:<{min(width, _LONGEST)}}  {_described(levels[name])}" for name in shown]
+    if others := varying[_MOST_COLUMNS:]:
+        lines.append(f"  Further: {listing(others)}.")
+    if constant := [name for name in sheet if name not in varying]:
+        lines.append(f"  The same for all samples: {listing(constant)}.")
+    return lines
+
+
+def _described(levels: Counter[str]) -> str:
+    if len(levels) <= _MOST_LEVELS:
+        return ", ".join(f"{_short(level)} ({n:,})" for level, n in levels.most_common())
+    return f"{count(len(levels), 'value')}: {', '.join(map(_short, [*levels][:3]))}, ..."
+
+
+def _short(cell: str) -> str:
+    text = " ".join(cell.split())
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 3]}..."

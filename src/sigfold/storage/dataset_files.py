@@ -1,0 +1,152 @@
+"""A dataset as a folder of Parquet files.
+
+dataset.json        format version, sizes, scale, a hash of the content, notes from reading
+expression.parquet  gene ids, then a float64 column for each sample; row groups of genes
+samples.parquet     sample ids, then the sheet's columns as text
+recipe.json         how to read a new sample in the same way, where that takes more than the file
+"""
+
+import hashlib
+import json
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sigfold.arrays import Floats
+from sigfold.errors import InputError
+from sigfold.memory import check_room_for
+from sigfold.storage.dataset import Dataset
+from sigfold.storage.records import (
+    PARQUET_METADATA,
+    DamagedFileError,
+    Record,
+    decode,
+    encode,
+    read_record,
+)
+from sigfold.storage.store import Store
+
+MANIFEST = "dataset.json"
+_EXPRESSION, _SAMPLES = "expression.parquet", "samples.parquet"
+_RECIPE = "recipe.json"
+_VALUES_PER_ROW_GROUP = 1 << 20
+_FEWEST_GENES_PER_ROW_GROUP = 2048  # Each sample's part of a group has a fixed cost.
+_STRIP = 128
+
+
+def write_dataset(store: Store, dataset: Dataset) -> None:
+    """Write into an empty folder, or finish writing this same dataset. Nothing is overwritten."""
+    identity: Record = {
+        "n_samples": len(dataset.sample_ids),
+        "n_genes": len(dataset.gene_ids),
+        "scale": dataset.scale,
+        "values_sha256": dataset.values_hash,
+        "sheet_sha256": hashlib.sha256(json.dumps(dataset.sheet).encode()).hexdigest(),
+    }
+    recipe = encode(dataset.recipe, indent=None) if dataset.recipe else None
+    identity["recipe_sha256"] = recipe and hashlib.sha256(recipe).hexdigest()
+    if not store.names():  # The manifest goes first, and so claims the folder.
+        store.create(
+            MANIFEST, encode({**identity, "notes": dataset.notes, "left_out": dataset.left_out})
+        )
+    if not identity.items() <= (read_record(store, MANIFEST) or {}).items():
+        raise InputError(
+            f"{store.location} already holds something else, and is never overwritten. "
+            "Give --out a new folder."
+        )
+    present = store.names()
+    if recipe and _RECIPE not in present:
+        store.create(_RECIPE, recipe)
+    if _SAMPLES not in present:
+        store.create(_SAMPLES, lambda file: _write_samples(dataset, file))
+    if _EXPRESSION not in present:
+        store.create(_EXPRESSION, lambda file: _write_expression(dataset, file))
+
+
+def is_complete(store: Store) -> bool:
+    return {MANIFEST, _SAMPLES, _EXPRESSION} <= set(store.names())
+
+
+def read_dataset(store: Store, with_values: bool = True) -> Dataset:
+    """Without its values, it has a blank of their shape."""
+    manifest = read_record(store, MANIFEST)
+    if manifest is None:
+        raise InputError(
+            f"{store.location} is not a sigfold dataset: it has no {MANIFEST}. "
+            "Name an expression file, or a folder made by `sigfold import`."
+        )
+    if not is_complete(store):
+        raise InputError(
+            f"{store.location} was not written to the end. Repeat the command that made it."
+        )
+    content = store.read(_RECIPE)
+    if (content and hashlib.sha256(content).hexdigest()) != manifest.get("recipe_sha256"):
+        raise DamagedFileError(store.location, f"{_RECIPE} differs from its stored hash")
+    recipe = decode(content, store.location) if content else {}
+    try:
+        samples = pq.ParquetFile(store.local_path(_SAMPLES)).read(use_threads=False)
+        sample_ids, *columns = (column.to_pylist() for column in samples.columns)
+        file = pq.ParquetFile(store.local_path(_EXPRESSION))
+        gene_ids = file.read(file.schema.names[:1], use_threads=False).column(0).to_pylist()
+        blank = np.broadcast_to(np.nan, (len(sample_ids), len(gene_ids)))
+        values = _read_values(file, store.location) if with_values else blank
+        sheet = dict(zip(samples.column_names[1:], columns, strict=True))
+        described = {key: manifest[key] for key in ("scale", "notes", "left_out")}
+        dataset = Dataset(values, sample_ids, gene_ids, sheet, recipe=recipe, **described)
+    except InputError:
+        raise
+    except (pa.ArrowException, OSError, KeyError, ValueError) as error:
+        raise DamagedFileError(store.location, error) from error
+    if with_values and dataset.values_hash != manifest.get("values_sha256"):
+        raise DamagedFileError(store.location, "its values differ from their stored hash")
+    return dataset
+
+
+def _id_column(wanted: str, others: list[str]) -> str:
+    """Parquet readers need distinct column names, and a sample may be called `gene`."""
+    return _id_column(f"_{wanted}", others) if wanted in others else wanted
+
+
+def _write_samples(dataset: Dataset, file: BinaryIO) -> None:
+    columns = {_id_column("sample", list(dataset.sheet)): dataset.sample_ids, **dataset.sheet}
+    pq.write_table(pa.table(columns, metadata=PARQUET_METADATA), file)
+
+
+def _write_expression(dataset: Dataset, file: BinaryIO) -> None:
+    fields = [(_id_column("gene", dataset.sample_ids), pa.string())]
+    fields += [(sample, pa.float64()) for sample in dataset.sample_ids]
+    schema = pa.schema(fields, metadata=PARQUET_METADATA)
+    step = max(_VALUES_PER_ROW_GROUP // len(dataset.sample_ids), _FEWEST_GENES_PER_ROW_GROUP)
+    # Measurements hardly compress, and nothing filters on them.
+    plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+    with pq.ParquetWriter(file, schema, **plain) as writer:
+        for first in range(0, len(dataset.gene_ids), step):
+            block = _by_sample(dataset.values[:, first : first + step])
+            writer.write_table(
+                pa.table([dataset.gene_ids[first : first + step], *block], schema=schema)
+            )
+
+
+def _by_sample(values: Floats) -> Floats:
+    """Transposed in strips, which stay in the cache."""
+    block = np.empty(values.shape)
+    for first in range(0, values.shape[1], _STRIP):
+        block[:, first : first + _STRIP] = values[:, first : first + _STRIP]
+    return block
+
+
+def _read_values(file: pq.ParquetFile, source: str) -> Floats:
+    shape = file.metadata.num_rows, file.metadata.num_columns - 1
+    check_room_for(source, shape[0] * shape[1])
+    by_gene, start = np.empty(shape), 0
+    for group in range(file.num_row_groups):
+        table = file.read_row_group(group, use_threads=False).combine_chunks()
+        # DLPack, unlike `to_numpy`, does not make a worker import pandas.
+        samples = [np.from_dlpack(column.chunk(0)) for column in table.columns[1:]]
+        genes, start = by_gene[start : start + len(table)], start + len(table)
+        for first in range(0, len(samples), _STRIP):
+            genes[:, first : first + _STRIP] = np.stack(samples[first : first + _STRIP]).T
+    pa.default_memory_pool().release_unused()  # Arrow would keep it, and has no more to read.
+    return by_gene.T
