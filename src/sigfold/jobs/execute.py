@@ -11,7 +11,7 @@ from sigfold.jobs.scans import requested_scan, scan_result, stored_conclusion
 from sigfold.jobs.tasks import Resample, ScanBlock, task_of
 from sigfold.methods.preprocessing.scaling import scale
 from sigfold.storage.dataset import Dataset
-from sigfold.storage.dataset_files import read_dataset
+from sigfold.storage.dataset_files import StoredDataset
 from sigfold.storage.mapped import shared
 from sigfold.storage.records import DamagedFileError
 from sigfold.storage.run_directory import RunDirectory
@@ -48,13 +48,13 @@ class Executor:
 
 
 def _scaled(run: RunDirectory, procedure: Procedure) -> Dataset:
-    store = run.dataset
+    stored = StoredDataset(run.dataset)
 
     def read_values() -> Floats:
-        whole = read_dataset(store)
+        whole = stored.whole()
         if whole.values_hash != procedure.values_sha256:
-            raise DamagedFileError(store.location, "it is another run's data")
+            raise DamagedFileError(run.dataset.location, "it is another run's data")
         return scale(procedure.preprocessing.scaling, whole.values, whole.gene_ids)
 
-    dataset = read_dataset(store, with_values=False)
-    return replace(dataset, values=shared(procedure.matrix_key, dataset.values.shape, read_values))
+    values = shared(procedure.matrix_key, stored.outline.values.shape, read_values)
+    return replace(stored.outline, values=values)

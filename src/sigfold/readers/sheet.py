@@ -13,7 +13,7 @@ from sigfold.readers.formats import cls, excel, geo, parquet
 from sigfold.readers.grid import Side, cells_of
 from sigfold.readers.sheet_table import SheetTable, check_sample_ids
 from sigfold.readers.text import Text, first_bytes, open_text
-from sigfold.storage.dataset_files import MANIFEST, read_dataset
+from sigfold.storage.dataset_files import MANIFEST, StoredDataset
 from sigfold.storage.store import open_store
 from sigfold.wording import count, listing
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 def read_sheet(path: Path, worksheet: str | None = None) -> SheetTable:
     if os.path.isfile(path / MANIFEST):  # noqa: PTH113 - a bad path is reported below.
-        stored = read_dataset(open_store(path), with_values=False)
+        stored = StoredDataset(open_store(path)).outline
         return replace(sheet_of_frame(stored.samples), source=str(path))
     if first_bytes(path).startswith(parquet.MAGIC):
         return replace(sheet_of_frame(parquet.read_frame(path)), source=str(path))

@@ -8,6 +8,9 @@ recipe.json         how to read a new sample in the same way, where that takes m
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import BinaryIO
 
 import numpy as np
@@ -69,8 +72,48 @@ def is_complete(store: Store) -> bool:
     return {MANIFEST, _SAMPLES, _EXPRESSION} <= set(store.names())
 
 
-def read_dataset(store: Store, with_values: bool = True) -> Dataset:
-    """Without its values, it has a blank of their shape."""
+def read_dataset(store: Store) -> Dataset:
+    return StoredDataset(store).whole()
+
+
+class StoredDataset:
+    """Opened, with all but its values read. `outline` has a blank of their shape."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, manifest = store, _read_manifest(store)
+        self._values_hash, content = manifest.get("values_sha256"), store.read(_RECIPE)
+        if (content and hashlib.sha256(content).hexdigest()) != manifest.get("recipe_sha256"):
+            raise DamagedFileError(store.location, f"{_RECIPE} differs from its stored hash")
+        recipe = decode(content, store.location) if content else {}
+        with self._reading():
+            samples = pq.ParquetFile(store.local_path(_SAMPLES)).read(use_threads=False)
+            sample_ids, *columns = (column.to_pylist() for column in samples.columns)
+            self._file = file = pq.ParquetFile(store.local_path(_EXPRESSION))
+            gene_ids = file.read(file.schema.names[:1], use_threads=False).column(0).to_pylist()
+            blank = np.broadcast_to(np.nan, (len(sample_ids), len(gene_ids)))
+            sheet = dict(zip(samples.column_names[1:], columns, strict=True))
+            described = {key: manifest[key] for key in ("scale", "notes", "left_out")}
+            self.outline = Dataset(blank, sample_ids, gene_ids, sheet, recipe=recipe, **described)
+
+    def whole(self) -> Dataset:
+        check_room_for(self._store.location, self.outline.values.size)
+        with self._reading():
+            dataset = replace(self.outline, values=_read_values(self._file))
+        if dataset.values_hash != self._values_hash:
+            raise DamagedFileError(self._store.location, "its values differ from their stored hash")
+        return dataset
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (InputError, MemoryError):
+            raise
+        except (pa.ArrowException, OSError, KeyError, ValueError) as error:
+            raise DamagedFileError(self._store.location, error) from error
+
+
+def _read_manifest(store: Store) -> Record:
     manifest = read_record(store, MANIFEST)
     if manifest is None:
         raise InputError(
@@ -81,27 +124,7 @@ def read_dataset(store: Store, with_values: bool = True) -> Dataset:
         raise InputError(
             f"{store.location} was not written to the end. Repeat the command that made it."
         )
-    content = store.read(_RECIPE)
-    if (content and hashlib.sha256(content).hexdigest()) != manifest.get("recipe_sha256"):
-        raise DamagedFileError(store.location, f"{_RECIPE} differs from its stored hash")
-    recipe = decode(content, store.location) if content else {}
-    try:
-        samples = pq.ParquetFile(store.local_path(_SAMPLES)).read(use_threads=False)
-        sample_ids, *columns = (column.to_pylist() for column in samples.columns)
-        file = pq.ParquetFile(store.local_path(_EXPRESSION))
-        gene_ids = file.read(file.schema.names[:1], use_threads=False).column(0).to_pylist()
-        blank = np.broadcast_to(np.nan, (len(sample_ids), len(gene_ids)))
-        values = _read_values(file, store.location) if with_values else blank
-        sheet = dict(zip(samples.column_names[1:], columns, strict=True))
-        described = {key: manifest[key] for key in ("scale", "notes", "left_out")}
-        dataset = Dataset(values, sample_ids, gene_ids, sheet, recipe=recipe, **described)
-    except InputError:
-        raise
-    except (pa.ArrowException, OSError, KeyError, ValueError) as error:
-        raise DamagedFileError(store.location, error) from error
-    if with_values and dataset.values_hash != manifest.get("values_sha256"):
-        raise DamagedFileError(store.location, "its values differ from their stored hash")
-    return dataset
+    return manifest
 
 
 def _id_column(wanted: str, others: list[str]) -> str:
@@ -137,9 +160,8 @@ def _by_sample(values: Floats) -> Floats:
     return block
 
 
-def _read_values(file: pq.ParquetFile, source: str) -> Floats:
+def _read_values(file: pq.ParquetFile) -> Floats:
     shape = file.metadata.num_rows, file.metadata.num_columns - 1
-    check_room_for(source, shape[0] * shape[1])
     by_gene, start = np.empty(shape), 0
     for group in range(file.num_row_groups):
         table = file.read_row_group(group, use_threads=False).combine_chunks()

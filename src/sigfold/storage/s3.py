@@ -59,8 +59,6 @@ class S3Store:
     def local_path(self, key: str) -> Path | None:
         """A copy, which lasts as long as this object."""
         copy = Path(self._copies.name, key)
-        if copy.exists():
-            return copy
         copy.parent.mkdir(parents=True, exist_ok=True)
         with self._client() as client, suppress(FileNotFoundError), copy.open("wb") as file:
             file.writelines(client.get(self._path(key)).stream())
