@@ -8,7 +8,7 @@ import psutil
 from sigfold.errors import InputError
 from sigfold.wording import size
 
-PROCESS_BYTES = 300 << 20  # Python, the libraries and the compiled kernels.
+_START_UP_BYTES = 300 << 20
 _CGROUPS = Path("/sys/fs/cgroup")
 _OWN_CGROUPS = Path("/proc/self/cgroup")
 
@@ -39,7 +39,7 @@ def check_fits(what: str, n_bytes: int, limit: int, remedy: str) -> None:
 def check_room_for(source: object, n_values: int) -> None:
     """Before a matrix is read."""
     remedy = "Use a larger machine, or a file with fewer samples or genes."
-    check_fits(f"Reading {source}", PROCESS_BYTES + 10 * n_values, process_limit(), remedy)
+    check_fits(f"Reading {source}", _START_UP_BYTES + 10 * n_values, process_limit(), remedy)
 
 
 def _limit_files() -> list[Path]:

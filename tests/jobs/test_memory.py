@@ -34,17 +34,17 @@ def machine_of(monkeypatch):
 def test_a_run_that_cannot_fit_is_refused_before_anything_is_written(
     cli, files, tmp_path, machine_of
 ):
-    machine_of(0.35 * GB)
+    machine_of(0.3 * GB)
     refused = cli("run", *files, "--outcome", "outcome", "--out", tmp_path / "run")
     assert refused.exit_code == 2
-    assert "needs about 400 MB of memory, and there is 358 MB" in refused.stderr
+    assert "needs about 360 MB of memory, and there is 307 MB" in refused.stderr
     assert not (tmp_path / "run").exists()
 
 
 def test_too_many_workers_are_refused_unless_their_number_was_left_open(
     files, machine_of, monkeypatch
 ):
-    machine_of(1.5 * GB)
+    machine_of(0.8 * GB)
     monkeypatch.setattr(choice, "usable_cores", lambda: 16)
     job = {"outcome": "outcome", "permutations": 100_000}
     assert sigfold.estimate(*files, **job).workers == 3
@@ -54,9 +54,9 @@ def test_too_many_workers_are_refused_unless_their_number_was_left_open(
 
 def test_slurm_jobs_that_ask_for_too_little_are_refused(files):
     job = {"outcome": "outcome", "backend": "slurm"}
-    assert sigfold.estimate(*files, slurm="memory=500M", **job).searches == 25_026
+    assert sigfold.estimate(*files, slurm="memory=300M", **job).searches == 25_026
     with pytest.raises(sigfold.InputError, match="Raise --slurm memory"):
-        sigfold.estimate(*files, slurm=["memory=500M", "cores=2"], **job)
+        sigfold.estimate(*files, slurm=["memory=300M", "cores=2"], **job)
 
 
 def test_a_file_too_large_for_the_process_is_refused_unread(tmp_path):
@@ -118,13 +118,25 @@ def test_without_room_on_disk_a_worker_keeps_its_own_matrix(tmp_path, monkeypatc
     assert mapped.shared("key", values.shape, lambda: values) is values
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_local_workers_map_one_file_that_goes_with_the_run(files, tmp_path, ending):
+@pytest.mark.parametrize(
+    "more", [{}, {"scale": "linear"}, {"batch": "b", "batch_method": "combat"}]
+)
+def test_a_run_with_no_genes_has_an_empty_matrix_to_share(cohort, more):
+    samples = cohort.samples.assign(marker=cohort.expression[cohort.planted[0]], b=[0, 1] * 20)
+    job = {"outcome": "outcome", "genes": "none", "candidates": "marker", "permutations": 0}
+    assert sigfold.run(cohort.expression, samples, workers=2, **job, **more).panel == ["marker"]
+
+
+@pytest.mark.parametrize(
+    ("backend", "ending"),
+    [("local", signal.SIGINT), ("local", signal.SIGKILL), ("dask", signal.SIGKILL)],
+)
+def test_workers_map_one_file_that_goes_with_the_run(files, tmp_path, backend, ending):
     require(psutil.LINUX, "Linux")
     (scratch := tmp_path / "scratch").mkdir()
     process = start_sigfold(
         *("run", *files, "--outcome", "outcome", "--out", tmp_path / "run"),
-        *("--workers", 2, "--permutations", 100_000),
+        *("--workers", 2, "--permutations", 100_000, "--backend", backend),
         env=os.environ | {"TMPDIR": str(scratch)},
     )
 
@@ -139,4 +151,4 @@ def test_local_workers_map_one_file_that_goes_with_the_run(files, tmp_path, endi
     finally:
         process.send_signal(ending)
         process.communicate()
-    wait_until(lambda: not any(scratch.iterdir()))
+    wait_until(lambda: not any(scratch.glob("*" if backend == "local" else "*/*.matrix")))

@@ -150,3 +150,21 @@ def test_profile_equals_its_naive_twin(seed, share_missing, fpr, direction, size
     assert fits.panel(0) == panel
     assert predictions.scores[0, 1].tolist() == score.tolist()
     assert predictions.calls[0].tolist() == calls.tolist()
+
+
+def test_profile_puts_forced_genes_first_in_order_of_their_auc():
+    X, y, train = cohort(0, 60, 8, 0)
+    noise = np.arange(60) % 7
+    X[:, 2], X[:, 5], X[:, 7] = noise, noise + 4 * y, y
+    fits = Profile(X, ProfileSettings(), 3, [2, 5]).fit(problems_of(train, y, 2))
+    assert fits.panel(0) == [5, 2, 7]
+
+
+def test_profile_gives_each_of_many_folds_what_it_gets_alone():
+    X, y, _ = cohort(1, 40, 30, 0.1)
+    train = np.random.default_rng(0).random((150, 40)) < 0.8
+    method = Profile(X, ProfileSettings(), 4)
+    together = method.fit(problems_of(train, y, 2))
+    for k in (0, 17, 74, 75, 149):
+        alone = method.fit(problems_of(train[k], y, 2))
+        assert (together.panel(k), together.predictor(k)) == (alone.panel(0), alone.predictor(0))

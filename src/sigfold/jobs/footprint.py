@@ -3,10 +3,11 @@
 from typing import NamedTuple, Self
 
 from sigfold.jobs.procedure import Procedure
-from sigfold.memory import PROCESS_BYTES, check_fits, machine_limit, process_limit
+from sigfold.memory import check_fits, machine_limit, process_limit
 from sigfold.methods.registry import method_named
 
-_SCRATCH_BYTES = 100 << 20  # One batch of searches.
+_PROCESS_BYTES = 180 << 20  # Without the libraries' code, which processes share.
+_SCRATCH_BYTES = 100 << 20  # At most, for one batch of searches.
 _LESS = "fewer genes (--genes, --exclude-genes) or fewer samples (--where)"
 
 
@@ -14,7 +15,7 @@ class Footprint(NamedTuple):
     """In bytes."""
 
     matrix: int = 0  # Workers that were started together share it.
-    each_worker: int = PROCESS_BYTES
+    each_worker: int = _PROCESS_BYTES
 
     @classmethod
     def of(cls, procedure: Procedure, n_stored_genes: int) -> Self:
@@ -30,15 +31,15 @@ class Footprint(NamedTuple):
         n_samples = len(procedure.target.values)
         n_values = n_samples * n_stored_genes
         own = n_values * (8 * own_copies + method.bytes_per_value) + 40 * n_samples**2
-        return cls(8 * n_values, PROCESS_BYTES + _SCRATCH_BYTES + int(own))
+        return cls(8 * n_values, _PROCESS_BYTES + min(_SCRATCH_BYTES, 32 * n_values) + int(own))
 
     def with_workers(self, n_workers: int) -> int:
-        """One worker computes in the scheduler's own process."""
-        return self.matrix + n_workers * self.each_worker + PROCESS_BYTES * (n_workers > 1)
+        """And the scheduler, which also builds the report."""
+        return self.matrix + n_workers * self.each_worker + _PROCESS_BYTES
 
     def most_workers(self) -> int:
         """That fit on this machine, and at least one."""
-        return max((machine_limit() - self.matrix - PROCESS_BYTES) // self.each_worker, 1)
+        return max((machine_limit() - self.matrix - _PROCESS_BYTES) // self.each_worker, 1)
 
     def check_one_worker(self) -> None:
         remedy = f"Use a larger machine, or {_LESS}."

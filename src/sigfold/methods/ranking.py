@@ -89,7 +89,7 @@ class Ranking:
 
 
 def best_of(
-    merit: Floats, n_top: int, allowed: Bools | None, forced: Sequence[int]
+    merit: Floats, n_top: int, allowed: Bools | None, forced: Sequence[int] = ()
 ) -> tuple[Ints, Floats]:
     """Each problem's best genes, forced ones first, and their merits. Ties go to the first gene.
 

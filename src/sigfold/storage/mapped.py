@@ -3,6 +3,7 @@
 They are (n_samples, n_genes), with each gene contiguous, and read-only.
 """
 
+import atexit
 import os
 import tempfile
 from collections.abc import Callable
@@ -37,6 +38,7 @@ def shared(key: str, shape: tuple[int, ...], make: Callable[[], Floats]) -> Floa
     from filelock import FileLock  # Slow to import, and only workers need it.
 
     path = Path(folder, f"{key}.matrix")
+    atexit.register(path.unlink, missing_ok=True)  # In case the folder's owner is killed.
     try:
         with FileLock(path.with_suffix(".lock")), path.open("a+b") as file:
             if file.seek(0, os.SEEK_END) != 8 * shape[0] * shape[1]:  # Its maker may have died.
@@ -50,6 +52,8 @@ def shared(key: str, shape: tuple[int, ...], make: Callable[[], Floats]) -> Floa
 
 
 def _mapped(file: BinaryIO, shape: tuple[int, ...]) -> Floats:
+    if 0 in shape:  # An empty file cannot be mapped.
+        return np.broadcast_to(0.0, shape)
     return np.asarray(np.memmap(file, float, "r", shape=shape[::-1])).T
 
 

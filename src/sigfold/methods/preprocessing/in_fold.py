@@ -48,7 +48,7 @@ class FoldSteps:
         reference = train @ self._sorted / train.sum() if self.quantile else None
         nuisance = None if self.variables is None else Nuisance.of(self.variables, train)
         fitted = FittedSteps(self, train, reference, nuisance)
-        if self.batches is None:
+        if self.batches is None or not self.n_candidates:
             return fitted
         combat = BatchEffects.fit(fitted.normalised, self.n_candidates, self.batches, train)
         return replace(fitted, combat=combat)

@@ -59,7 +59,8 @@ class Profile(Method[ProfileSettings]):
     def _fits(self, problems: Problems) -> list[Fit]:
         aucs, is_learnt = self._aucs(problems), self.settings.direction == "learnt"
         merit = np.nan_to_num(np.maximum(aucs, 1 - aucs) if is_learnt else aucs, nan=-1)
-        panels, _ = best_of(merit, self.panel_size, problems.allowed, self.forced)
+        merit[:, self.forced] += 2 * (merit[:, self.forced] >= 0)  # Among themselves, by AUC.
+        panels, _ = best_of(merit, self.panel_size, problems.allowed)
         aucs = np.take_along_axis(aucs, panels, axis=1)
         directions = np.where((aucs < 0.5) & is_learnt, -1, 1)
         aucs, fpr = np.where(directions > 0, aucs, 1 - aucs), self.settings.fpr
