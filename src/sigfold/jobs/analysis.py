@@ -57,15 +57,15 @@ class Analysis:
         step, items = self._fits_at_once(), []
         for first in range(task.start, task.stop, step):
             numbers = np.arange(first, min(first + step, task.stop))
-            method, problems = self.matrices.bound(task.series, numbers)
-            if conclusion is not None and isinstance(method, Scanning):
-                fits: Fits = FitList(
-                    method.X, [method.finish(next(problems.each(method.X)), conclusion)]
-                )
-            else:
-                fits = method.fit(problems)
-            items += recorders[task.series](_Batch(numbers, method, problems, fits))
+            items += recorders[task.series](self._fitted(task.series, numbers, conclusion))
         return items
+
+    def _fitted(self, series: Series, numbers: Ints, conclusion: Conclusion | None) -> _Batch:
+        method, problems = self.matrices.bound(series, numbers)
+        if conclusion is None or not isinstance(method, Scanning):
+            return _Batch(numbers, method, problems, method.fit(problems))
+        fit = method.finish(next(problems.each(method.X)), conclusion)
+        return _Batch(numbers, method, problems, FitList(method.X, [fit]))
 
     def scan(self, fit: Resample, scan: Scan) -> Scored:
         method, problems = self.matrices.bound(fit.series, np.array([fit.start]))

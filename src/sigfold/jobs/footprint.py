@@ -21,7 +21,7 @@ class Footprint(NamedTuple):
     def of(cls, procedure: Procedure, n_stored_genes: int) -> Self:
         steps, method = procedure.preprocessing, method_named(procedure.method)
         own_copies = (
-            3.5 * steps.quantile
+            3.1 * steps.quantile
             + (steps.combat is not None)
             + bool(steps.nuisance and not procedure.method_removes_nuisance)
             + 1.25 * bool(procedure.covariates)

@@ -5,6 +5,7 @@ import numpy as np
 from sigfold.arrays import Bools, Floats, Ints, Singles, round_up
 from sigfold.methods.greedy.product_kernel import PROBES_AT_ONCE, TILE
 from sigfold.methods.greedy.screen_kernel import (
+    UNIT,
     Folds,
     Reaches,
     Screen,
@@ -12,7 +13,6 @@ from sigfold.methods.greedy.screen_kernel import (
     fill_screen,
     find_reaches,
     measure_folds,
-    rounding_for,
     to_shorts,
 )
 from sigfold.methods.jit import aligned_zeros
@@ -25,12 +25,13 @@ def make_screen(values: Floats) -> tuple[Screen, bool]:
     """From values (n_genes, n_samples). Also says whether any gene has gaps."""
     n_genes, n_samples = values.shape
     shape = round_up(n_genes, TILE) // TILE, round_up(n_samples, 2) // 2, 2 * TILE
-    room = Screen(aligned_zeros(shape, np.int16), np.empty(n_genes, int), rounding_for(n_samples))
+    tiles, genes = aligned_zeros(shape, np.int16), np.empty(n_genes, int)
     x = aligned_zeros((round_up(n_samples, ROW_MULTIPLE),))
-    shorts = aligned_zeros(x.shape, np.int16)
-    n_varying, has_gaps = fill_screen(values, np.ones(n_samples), x, shorts, room)
-    n_tiles = round_up(n_varying, TILE) // TILE
-    return Screen(room.tiles[:n_tiles], room.genes[:n_varying], room.rounding), has_gaps
+    scratch = x, aligned_zeros(x.shape, np.int16)
+    n_varying, has_gaps, moved = fill_screen(values, np.ones(n_samples), *scratch, tiles, genes)
+    # Each entry of a probe is off by up to half a step. The rest is for float32's own rounding.
+    rounding = np.float32(1.01 * (moved + np.sqrt(n_samples) / (2 * UNIT)) + 1e-5)
+    return Screen(tiles[: round_up(n_varying, TILE) // TILE], genes[:n_varying], rounding), has_gaps
 
 
 class Screening:

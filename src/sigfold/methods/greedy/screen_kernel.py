@@ -34,34 +34,35 @@ class Screen(NamedTuple):
     rounding: np.float32  # The most that a product of unit vectors can be off.
 
 
-def rounding_for(n_samples: int) -> np.float32:
-    """A gene's entry is off by at most one step, and a probe's by half of one."""
-    return np.float32(1.6 * np.sqrt(n_samples) / UNIT + (n_samples + 16) * np.finfo(np.float32).eps)
-
-
 @kernel
 def fill_screen(
-    values: Floats, everyone: Floats, x: Floats, shorts: Shorts, screen: Screen
-) -> tuple[int, bool]:
-    """Fill a screen with room for all genes. Returns how many vary, and whether any has gaps."""
-    n_varying = n_gaps = 0
-    pairs, tiles = shorts.view(np.int32), screen.tiles.view(np.int32)
+    values: Floats, everyone: Floats, x: Floats, shorts: Shorts, all_tiles: Shorts, genes: Ints
+) -> tuple[int, bool, float]:
+    """Fill a screen's arrays, which have room for all genes.
+
+    Returns how many vary, whether any has gaps, and the farthest that rounding moved one.
+    """
+    n_varying, n_gaps, most_moved = 0, 0, 0.0
+    pairs, tiles = shorts.view(np.int32), all_tiles.view(np.int32)
     for gene in range(values.shape[0]):
         centre(values[gene], everyone, x)
         squares = dot(x, x)
         if squares == 0:
             continue
-        factor = UNIT / np.sqrt(squares)
+        factor, moved = UNIT / np.sqrt(squares), 0.0
         for i in range(values.shape[1]):
             is_gap, steps = np.isnan(values[gene, i]), np.rint(x[i] * factor)
-            shorts[i] = np.int32(0.0 if is_gap else np.copysign(1.0, x[i]) if steps == 0 else steps)
+            steps = 0.0 if is_gap else np.copysign(1.0, x[i]) if steps == 0 else steps
+            shorts[i] = np.int32(steps)
+            moved += (steps - x[i] * factor) ** 2
             n_gaps += is_gap
+        most_moved = max(most_moved, moved)
         tile, place = tiles[n_varying // TILE], np.uint64(n_varying % TILE)
         for pair in range(tile.shape[0]):
             tile[pair, place] = pairs[pair]
-        screen.genes[n_varying] = gene
+        genes[n_varying] = gene
         n_varying += 1
-    return n_varying, n_gaps > 0
+    return n_varying, n_gaps > 0, np.sqrt(most_moved) / UNIT
 
 
 @kernel
