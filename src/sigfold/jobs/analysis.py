@@ -64,13 +64,13 @@ class Analysis:
         method, problems = self.matrices.bound(series, numbers)
         if conclusion is None or not isinstance(method, Scanning):
             return _Batch(numbers, method, problems, method.fit(problems))
-        fit = method.finish(next(problems.each(method.X)), conclusion)
+        fit = method.finish(problems.one(0, method.X), conclusion)
         return _Batch(numbers, method, problems, FitList(method.X, [fit]))
 
     def scan(self, fit: Resample, scan: Scan) -> Scored:
         method, problems = self.matrices.bound(fit.series, np.array([fit.start]))
         assert isinstance(method, Scanning)
-        return method.score(next(problems.each(method.X)), scan)
+        return method.score(problems.one(0, method.X), scan)
 
     def seconds_per_fit(self, series: Series, n_tries: int = 1) -> float:
         self.matrices.bound(series, np.array([0]))  # Sorts, or the like, once for all folds.

@@ -19,7 +19,7 @@ from sigfold.validation.metrics import padded_rows
 from sigfold.validation.outcome import Kind, Outcome, Predictions
 
 _SLOW_SECONDS = 1.0
-_PILOT_SECONDS, _PILOT_BATCH = 0.3, 32
+_PILOT_SECONDS, _PILOT_BATCH = 0.3, (4, 32)
 
 
 class PlainData(BaseModel):
@@ -178,6 +178,7 @@ class Method(ABC, Generic[Settings]):
         must_compile, seconds = needs_compiling(self.kernels), timed(1)
         if seconds > _SLOW_SECONDS and not must_compile:
             return seconds
-        seconds = timed(1)  # Now with its kernels loaded.
-        n_copies = min(int(_PILOT_SECONDS / seconds), _PILOT_BATCH)
-        return timed(n_copies) if n_copies > 1 else seconds
+        if (seconds := timed(1)) > _SLOW_SECONDS / 2:  # Now with its kernels loaded.
+            return seconds
+        # A batch shares the ranking of the genes, which on a large matrix is most of one fit.
+        return timed(int(np.clip(_PILOT_SECONDS / seconds, *_PILOT_BATCH)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -50,12 +51,14 @@ class Problems:
             covariates=None if self.covariates is None else self.covariates[problems],
         )
 
+    def one(self, k: int, X: Floats) -> "Problem":
+        rows, seed = np.flatnonzero(self.train[k]), tuple(self.seeds[k].tolist())
+        genes = _all_of(X.shape[1]) if self.allowed is None else np.flatnonzero(self.allowed[k])
+        outcome = self.outcome.of_problem(k, rows)
+        return Problem(X, rows, genes, outcome, self.design.take(rows), seed)
+
     def each(self, X: Floats) -> Iterator["Problem"]:
-        everything = np.arange(X.shape[1])
-        for k, rows in enumerate(map(np.flatnonzero, self.train)):
-            outcome, seed = self.outcome.of_problem(k, rows), tuple(self.seeds[k].tolist())
-            genes = everything if self.allowed is None else np.flatnonzero(self.allowed[k])
-            yield Problem(X, rows, genes, outcome, self.design.take(rows), seed)
+        return (self.one(k, X) for k in range(len(self)))
 
     def inner_folds(self, X: Floats, folds: int) -> tuple[Self, Bools]:
         """`folds` problems for each of these, and the training samples that each holds out."""
@@ -95,3 +98,9 @@ class Problem:
     def held_out(self, splitter: Splitter, *purpose: int) -> Bools:
         """Inner splits (n_splits, n_training_samples), which respect the design."""
         return split_samples(splitter, self.design, self.outcome.strata(), self.random(*purpose))
+
+
+@lru_cache(1)
+def _all_of(n_genes: int) -> Ints:
+    """A batch's problems share it."""
+    return np.arange(n_genes)

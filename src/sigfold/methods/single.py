@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,11 +24,11 @@ class Model(NamedTuple):
 
 def resubstituted(problem: Problem, panel: list[int], predictor: Predictor) -> Model:
     """For methods whose own figure is their error on the training samples."""
+    return Model(panel, predictor, partial(training_error, problem, panel, predictor))
 
-    def error() -> float:
-        return float(is_wrong(problem.outcome, predictor.predict(problem.values(panel).T)).mean())
 
-    return Model(panel, predictor, error)
+def training_error(problem: Problem, panel: list[int], predictor: Predictor) -> float:
+    return float(is_wrong(problem.outcome, predictor.predict(problem.values(panel).T)).mean())
 
 
 @dataclass(frozen=True)

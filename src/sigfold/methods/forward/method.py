@@ -99,7 +99,7 @@ class Forward(Scanning[ForwardSettings]):
         )
 
     def seconds_per_fit(self, problems: Problems) -> float:
-        return self.seconds_for(next(problems.each(self.X)))
+        return self.seconds_for(problems.one(0, self.X))
 
     def seconds_for(self, problem: Problem) -> float:
         """A small linear search tells how many steps to expect; a few real fits, their cost."""

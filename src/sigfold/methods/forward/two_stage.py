@@ -141,7 +141,7 @@ class TwoStage(Scanning[TwoStageSettings]):
         return Fit(model, details)
 
     def seconds_per_fit(self, problems: Problems) -> float:
-        own = self._problems(next(problems.each(self.X)))
+        own = self._problems(problems.one(0, self.X))
         return sum(self._stage(stage).seconds_for(problem) for stage, problem in enumerate(own))
 
     def _stage(self, stage: int) -> Forward:

@@ -11,7 +11,7 @@ from sigfold.methods.base import Details, GeneNumber, Method, PlainData, Predict
 from sigfold.methods.jit import aligned_zeros
 from sigfold.methods.problems import Problem, Problems
 from sigfold.methods.ranking import best_of
-from sigfold.methods.single import Fit, FitList, Model, resubstituted
+from sigfold.methods.single import Fit, FitList, Model, training_error
 from sigfold.validation.metrics import weighted_auc
 from sigfold.validation.outcome import Predictions
 from sigfold.validation.roc import cutoff_at, roc_curve
@@ -76,20 +76,26 @@ class Profile(Method[ProfileSettings]):
             scores = np.where(is_control[:, 0], is_vote[:, :size].sum(1), np.nan)
             return np.nan_to_num(cutoff_at(scores, fpr))
 
-        def model(k: int, problem: Problem, size: int | None) -> Model:
+        def model(k: int, size: int | None) -> Model:
             own = k, slice(np.count_nonzero(panels[k, :size] >= 0))
             predictor = ProfilePredictor(
                 directions=directions[own].tolist(),
                 cutoffs=cutoffs[own].tolist(),
                 score_cutoff=score_cutoffs(size)[k],
             )
-            return resubstituted(problem, panels[own].tolist(), predictor)
+            panel = panels[own].tolist()
+            return Model(
+                panel, predictor, lambda: training_error(problems.one(k, self.X), panel, predictor)
+            )
 
-        def details(k: int, problem: Problem, size: int | None) -> Details:
-            return _describe(problem, model(k, problem, size), aucs[k])
+        def details(k: int, size: int | None) -> Details:
+            return _describe(problems.one(k, self.X), model(k, size), aucs[k])
 
-        each = enumerate(problems.each(self.X))
-        return [Fit(partial(model, *one), partial(details, *one)) for one in each]
+        return [Fit(partial(model, k), partial(details, k)) for k in range(len(problems))]
+
+    def seconds_per_fit(self, problems: Problems) -> float:
+        """By a formula: a pilot of one would cost nearly as much as a whole batch."""
+        return 5e-5 + 1.6e-10 * self.X.size + 2e-8 * len(self.X) * self.panel_size
 
     def _aucs(self, problems: Problems) -> Floats:
         from sigfold.methods.profile.auc_kernel import N_TALLIES, gene_aucs  # Needs Numba.
