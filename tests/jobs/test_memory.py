@@ -52,6 +52,17 @@ def test_too_many_workers_are_refused_unless_their_number_was_left_open(
         sigfold.estimate(*files, workers=4, **job)
 
 
+def test_a_run_too_large_for_all_of_a_schedulers_workers_is_not_queued(
+    files, machine_of, monkeypatch, tmp_path
+):
+    machine_of(0.8 * GB)
+    monkeypatch.setattr(choice, "usable_cores", lambda: 16)
+    job = {"outcome": "outcome", "workspace": tmp_path / "space"}
+    with pytest.raises(sigfold.InputError, match=r"With 16 workers.*Use --workers 3"):
+        sigfold.submit(*files, **job)
+    assert sigfold.submit(*files, workers=3, **job)
+
+
 def test_slurm_jobs_that_ask_for_too_little_are_refused(files):
     job = {"outcome": "outcome", "backend": "slurm"}
     assert sigfold.estimate(*files, slurm="memory=300M", **job).searches == 25_026

@@ -62,7 +62,8 @@ def submit(
     run = named or space.run(_default_name(job))
     stored_twin(run, job, remedy="Give --name a new name")
     plan = Plan(run, job)
-    agree_cost(plan, placement, watcher)
+    # The scheduler starts its workers for all runs, so it cannot start fewer for a large one.
+    agree_cost(plan, placement.model_copy(update={"workers": worker_count(placement)}), watcher)
     _remember(space, placement, watcher)
     register(run, job, dataset)
     if run.is_finished():

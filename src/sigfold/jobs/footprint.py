@@ -47,7 +47,7 @@ class Footprint(NamedTuple):
 
     def check_workers(self, n_workers: int) -> None:
         self.check_one_worker()
-        remedy = f"Use --workers {self.most_workers()}, or leave that option out."
+        remedy = f"Use --workers {self.most_workers()}."
         what = f"With {n_workers:,} workers, this run"
         check_fits(what, self.with_workers(n_workers), machine_limit(), remedy)
 

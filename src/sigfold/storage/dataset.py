@@ -10,9 +10,7 @@ import numpy as np
 
 from sigfold.arrays import Floats, Ints, gene_blocks
 from sigfold.storage import mapped
-from sigfold.storage.records import (
-    Record,
-)
+from sigfold.storage.records import Record
 from sigfold.wording import count, listing
 
 if TYPE_CHECKING:

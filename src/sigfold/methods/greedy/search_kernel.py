@@ -92,7 +92,7 @@ def _best_gene(
     least_loss, needed, n_evaluated = np.inf, 0.0, 0
     while True:
         reach = highest_of(of_tiles)
-        if reach <= needed:
+        if not reach > needed:  # Also if either is NaN.
             break
         tile = place_of(reach, of_tiles)
         of_genes = reaches.of_genes[tile, search]
