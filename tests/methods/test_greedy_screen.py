@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sigfold.methods.greedy.matrix_kernel import Matrix
 from sigfold.methods.greedy.product_kernel import PROBES_AT_ONCE, TILE, multiply_tile
 from sigfold.methods.greedy.screen import Screening, make_screen
 from sigfold.methods.greedy.screen_kernel import to_shorts
@@ -40,8 +41,8 @@ def test_products_on_a_processor_without_wide_registers():
 
 def reaches_and_cosines(X, train, rng, n_targets):
     """Each probe is a gene's own direction, or noise."""
-    screen, has_gaps = make_screen(np.ascontiguousarray(X.T))
-    screening = Screening(screen, len(train), n_targets, has_gaps, follows_panels=False)
+    screen = make_screen(Matrix(np.ascontiguousarray(X.T)))
+    screening = Screening(screen, len(train), n_targets, follows_panels=False)
     screening.start(train, np.zeros((len(train), 0, len(X))), None)
     probes = np.zeros((len(train), n_targets, screening.probes.shape[1]))
     cosines = np.zeros((len(train), X.shape[1]))

@@ -22,7 +22,7 @@ from sigfold.validation.metrics import METRICS, HeldOut
 from sigfold.validation.outcome import Predictions
 
 _PANEL_VALUES_AT_ONCE = 1 << 19
-_GENES_AT_ONCE = 1 << 23  # Filters judge every gene for every fit.
+_GENES_AT_ONCE = 1 << 23  # Each fit has its own filters, and perhaps its own quantiles.
 _LONG_PILOT_SECONDS = 1.0
 
 
@@ -89,7 +89,8 @@ class Analysis:
     def _fits_at_once(self) -> int:
         procedure = self.procedure
         by_panels = _PANEL_VALUES_AT_ONCE // (len(procedure.target.values) * procedure.panel_size)
-        most = min(by_panels, _GENES_AT_ONCE // (procedure.n_genes + 1))
+        n_ranks = len(self.matrices.dataset.gene_ids) * procedure.preprocessing.quantile
+        most = min(by_panels, _GENES_AT_ONCE // (procedure.n_genes + 4 * n_ranks + 1))
         return max(most // (1 + 5 * procedure.chooses_size), 1) if self.matrices.is_shared else 1
 
     def _final(self, batch: _Batch) -> list[Record]:

@@ -46,11 +46,7 @@ class FoldMatrices:
 
     @cached_property
     def is_shared(self) -> bool:
-        steps = self.steps
-        if steps.quantile or steps.batches is not None:
-            return False
-        can_remove = self._procedure.method_removes_nuisance
-        return steps.variables is None or (can_remove and not np.isnan(self._X.sum()))
+        return self._procedure.folds_share_matrix(has_gaps=np.isnan(self.dataset.values.sum()))
 
     def bound(self, series: Series, fits: Ints) -> tuple[Method[Any], Problems]:
         """The method on these fits' matrix, and their problems. One fit, unless `is_shared`."""
@@ -64,7 +60,11 @@ class FoldMatrices:
         is_null &= self.covariates is not None or self._procedure.wanted is not None
         if is_null not in self._methods:
             self._methods[is_null] = self._bind(self._X, is_null)
-        return self._methods[is_null], replace(problems, nuisance=self.steps.variables)
+        steps = self.steps
+        quantiles = steps.ranked.fit(problems.train) if steps.quantile else None
+        return self._methods[is_null], replace(
+            problems, quantiles=quantiles, nuisance=steps.variables
+        )
 
     def filter_notes(self) -> list[str]:
         allowed = self._filter.allowed(np.ones((1, len(self._X)), bool))
@@ -78,7 +78,11 @@ class FoldMatrices:
     def _bind(self, X: Floats, is_null: bool) -> Method[Any]:
         if is_null and self.covariates is not None:
             # Covariates move with the outcome, so it is the genes' residuals that are permuted.
-            by_gene, nuisance = X.T, Nuisance.of(self.covariates, np.ones(len(X), bool))
+            variables = self.covariates
+            if self.is_shared and self.steps.variables is not None:
+                # Batches are still in the matrix, and would pass for the covariates' effects.
+                variables = np.vstack([variables, self.steps.variables])
+            by_gene, nuisance = X.T, Nuisance.of(variables, np.ones(len(X), bool))
             X = in_blocks(lambda genes: nuisance.removed_from(by_gene[genes]), *by_gene.shape).T
         return self._procedure.bind(X, is_null)
 

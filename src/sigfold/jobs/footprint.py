@@ -2,6 +2,9 @@
 
 from typing import NamedTuple, Self
 
+import numpy as np
+
+from sigfold.arrays import Floats
 from sigfold.jobs.procedure import Procedure
 from sigfold.memory import check_fits, machine_limit, process_limit
 from sigfold.methods.registry import method_named
@@ -18,18 +21,17 @@ class Footprint(NamedTuple):
     each_worker: int = _PROCESS_BYTES
 
     @classmethod
-    def of(cls, procedure: Procedure, n_stored_genes: int) -> Self:
-        steps, method = procedure.preprocessing, method_named(procedure.method)
+    def of(cls, procedure: Procedure, values: Floats) -> Self:
+        """values : the scaled matrix (n_samples, n_genes)"""
+        method, has_gaps = method_named(procedure.method), bool(np.isnan(values.sum()))
         own_copies = (
-            3.1 * steps.quantile
-            + (steps.combat is not None)
-            + bool(steps.nuisance and not procedure.method_removes_nuisance)
+            (2.1 if has_gaps else 1.6) * procedure.preprocessing.quantile
+            + 1.25 * (not procedure.folds_share_matrix(has_gaps))
             + 1.25 * bool(procedure.covariates)
             + bool(procedure.candidates)
             + 0.5 * procedure.layout.design.has_repeats
         )
-        n_samples = len(procedure.target.values)
-        n_values = n_samples * n_stored_genes
+        n_samples, n_values = len(values), values.size
         own = n_values * (8 * own_copies + method.bytes_per_value) + 40 * n_samples**2
         return cls(8 * n_values, _PROCESS_BYTES + min(_SCRATCH_BYTES, 32 * n_values) + int(own))
 

@@ -61,7 +61,7 @@ def prepare(
             f"That is {n_fits:,} searches, and the limit is {MAX_FITS:,}. Lower --permutations, "
             "--repeats or --folds."
         )
-    footprint = Footprint.of(procedure, len(dataset.gene_ids))
+    footprint = Footprint.of(procedure, scaled.values)
     footprint.check_one_worker()
     trial = Analysis(procedure, FoldMatrices(procedure, scaled))
     null_seconds = observed_seconds = trial.seconds_per_fit("folds")

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from sigfold.arrays import Bools, Floats, Ints
+from sigfold.methods.preprocessing.ranked import Quantiles
 from sigfold.validation.design import Design
 from sigfold.validation.outcome import Outcome
 from sigfold.validation.resampling import Purpose, Splitter, StratifiedFolds, split_samples, stream
@@ -28,6 +29,8 @@ class Problems:
     seeds: Ints  # (n_problems, any): the run's seed, then the problem's place in the run
     allowed: Bools | None = None  # (n_problems, n_genes): those that passed the fold's filters
     covariates: Floats | None = None  # (n_problems, n_covariates, n_samples), NaN where missing
+    # Steps that are left to a method that `preprocesses`, in this order.
+    quantiles: Quantiles | None = None
     nuisance: Floats | None = None  # (n_variables, n_samples), to be removed from the genes
 
     @classmethod
@@ -49,6 +52,7 @@ class Problems:
             seeds=self.seeds[problems],
             allowed=None if self.allowed is None else self.allowed[problems],
             covariates=None if self.covariates is None else self.covariates[problems],
+            quantiles=self.quantiles and self.quantiles.take(problems),
         )
 
     def one(self, k: int, X: Floats) -> "Problem":

@@ -29,7 +29,7 @@ class Greedy(Method[GreedySettings]):
     settings_type = GreedySettings
     outcomes = CLASSES | {"a number", "a censored time"}
     options = Method.options | {"covariates"}
-    removes_nuisance = True
+    preprocesses = True
     bytes_per_value = 2
     kernels = "greedy/search_kernel"
 
@@ -43,24 +43,31 @@ class Greedy(Method[GreedySettings]):
         return GreedyFits(self.X, problems, panels, penalty=self.settings.penalty)
 
     def _panels(self, problems: Problems, targets: Floats, kind: int) -> Ints:
-        from sigfold.methods.greedy.search import GreedySearch, Searches  # Needs Numba.
+        from sigfold.methods.greedy.search import Searches  # Needs Numba.
 
-        rows, search = self._prepared.get(kind, (None, None))
-        if rows is None or search is None or rows.design is not problems.design:
-            rows = SubjectRows(problems.design, kind)
+        rows = SubjectRows(problems.design, kind)
+        train, targets = rows.train(problems), rows.values(targets)
+        nuisance, covariates = (
+            targets[:, :0] if each is None else training_basis(rows.values(each), train)[0]
+            for each in (problems.nuisance, problems.covariates)
+        )
+        follows = self._follows(targets.shape[1])
+        searches = Searches(train, targets, nuisance, covariates, problems.allowed, follows)
+        search = self._search_on(rows)
+        if problems.quantiles is None:
+            return search.panels(searches)
+        return search.normalised_panels(searches, problems.quantiles)
+
+    def _search_on(self, rows: SubjectRows) -> "GreedySearch":
+        from sigfold.methods.greedy.search import GreedySearch
+
+        known, search = self._prepared.get(rows.kind, (None, None))
+        if known is None or search is None or known.design is not rows.design:
             search = GreedySearch(
                 rows.values(self.X.T), self.panel_size, self.settings.penalty, self.forced
             )
-            self._prepared[kind] = rows, search
-        train, targets = rows.train(problems), rows.values(targets)
-        removed = problems.nuisance if problems.covariates is None else problems.covariates
-        basis = (
-            targets[:, :0] if removed is None else training_basis(rows.values(removed), train)[0]
-        )
-        is_in_model, follows = problems.covariates is not None, self._follows(targets.shape[1])
-        return search.panels(
-            Searches(train, targets, basis, is_in_model, problems.allowed, follows)
-        )
+            self._prepared[rows.kind] = rows, search
+        return search
 
     def _follows(self, n_targets: int) -> bool:
         """With many targets or steps, the common bound lets so many genes through that one more
@@ -82,6 +89,8 @@ class Greedy(Method[GreedySettings]):
         evaluating = 3.5e-8 * size * n_samples * n_targets
         if problems.outcome.event is not None:  # Cox's model, and the pairs of concordance.
             evaluating += 1e-7 * size * n_samples + 2e-10 * n_samples**2
+        if problems.quantiles is not None:  # A screen for each fold.
+            evaluating += 4e-4 + 1.4e-9 * self.X.size
         return 2e-5 + 6e-12 * n_products * n_genes * (n_samples + 30) + evaluating
 
 

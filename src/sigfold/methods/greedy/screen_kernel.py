@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sigfold.arrays import Floats, Ints, Singles
+from sigfold.methods.greedy.matrix_kernel import Matrix, read_gene
 from sigfold.methods.greedy.product_kernel import PROBES_AT_ONCE, TILE, multiply_tile
 from sigfold.methods.greedy.ridge_kernel import centre, dot
 from sigfold.methods.jit import kernel
@@ -32,26 +33,28 @@ class Screen(NamedTuple):
     tiles: Shorts  # (n_tiles, n_rows / 2, 2 * TILE), as `multiply_tile` reads them
     genes: Ints  # (n_varying,) each gene's row in the full matrix
     rounding: np.float32  # The most that a product of unit vectors can be off.
+    has_gaps: bool
 
 
 @kernel
 def fill_screen(
-    values: Floats, everyone: Floats, x: Floats, shorts: Shorts, all_tiles: Shorts, genes: Ints
+    matrix: Matrix, screen: Screen, everyone: Floats, row: Floats, x: Floats, shorts: Shorts
 ) -> tuple[int, bool, float]:
-    """Fill a screen's arrays, which have room for all genes.
+    """Fill a screen's arrays, from the genes that it lists. `row` is padded with gaps.
 
     Returns how many vary, whether any has gaps, and the farthest that rounding moved one.
     """
     n_varying, n_gaps, most_moved = 0, 0, 0.0
-    pairs, tiles = shorts.view(np.int32), all_tiles.view(np.int32)
-    for gene in range(values.shape[0]):
-        centre(values[gene], everyone, x)
+    pairs, tiles = shorts.view(np.int32), screen.tiles.view(np.int32)
+    for gene in screen.genes:
+        read_gene(matrix, gene, row)
+        centre(row, everyone, x)
         squares = dot(x, x)
         if squares == 0:
             continue
         factor, moved = UNIT / np.sqrt(squares), 0.0
-        for i in range(values.shape[1]):
-            is_gap, steps = np.isnan(values[gene, i]), np.rint(x[i] * factor)
+        for i in range(row.size):
+            is_gap, steps = np.isnan(row[i]), np.rint(x[i] * factor)
             steps = 0.0 if is_gap else np.copysign(1.0, x[i]) if steps == 0 else steps
             shorts[i] = np.int32(steps)
             moved += (steps - x[i] * factor) ** 2
@@ -60,9 +63,10 @@ def fill_screen(
         tile, place = tiles[n_varying // TILE], np.uint64(n_varying % TILE)
         for pair in range(tile.shape[0]):
             tile[pair, place] = pairs[pair]
-        genes[n_varying] = gene
+        screen.genes[n_varying] = gene
         n_varying += 1
-    return n_varying, n_gaps > 0, np.sqrt(most_moved) / UNIT
+    has_gaps = n_gaps > n_varying * (row.size - matrix.values.shape[1])
+    return n_varying, has_gaps, np.sqrt(most_moved) / UNIT
 
 
 @kernel

@@ -1,15 +1,19 @@
 """Many greedy searches on one matrix, taking their steps together."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from sigfold.arrays import Bools, Floats, Ints, round_up
 from sigfold.methods.greedy.bound_kernel import Aim
+from sigfold.methods.greedy.matrix_kernel import Matrix
 from sigfold.methods.greedy.screen import ROW_MULTIPLE, Screening, make_screen
+from sigfold.methods.greedy.screen_kernel import Screen
 from sigfold.methods.greedy.search_kernel import Batch, Scratch, aim_all, choose, find_best
 from sigfold.methods.jit import aligned_zeros
+from sigfold.methods.preprocessing.ranked import Quantiles
 
 _BATCH_BYTES = 32 << 20
 _BATCH = 32  # More would push the searches' state out of the processor's cache.
@@ -19,19 +23,29 @@ _NO_FREEDOM = 1e-9
 class Searches(NamedTuple):
     train: Bools  # (n_searches, n_samples)
     targets: Floats  # (n_searches, n_targets, n_samples), not read in held-out rows
-    basis: Floats  # (n_searches, any, n_samples), from `training_basis`: removed from the genes
-    is_in_model: bool  # The basis is covariates, and so is removed from the targets too.
+    # Two bases (n_searches, any, n_samples), from `training_basis`.
+    nuisance: Floats  # Removed from the genes.
+    covariates: Floats  # Then removed from the genes and the targets.
     allowed: Bools | None  # (n_searches, n_genes)
     follows_panels: bool  # Whether to bound each gene by its own m. It changes no panel.
 
-    def take(self, part: slice) -> "Searches":
+    def take(self, part: slice | Ints) -> "Searches":
         allowed = None if self.allowed is None else self.allowed[part]
         return self._replace(
             train=self.train[part],
             targets=self.targets[part],
-            basis=self.basis[part],
+            nuisance=self.nuisance[part],
+            covariates=self.covariates[part],
             allowed=allowed,
         )
+
+
+class _Work(NamedTuple):
+    """What the kernels that evaluate genes all take."""
+
+    matrix: Matrix
+    screen: Screen
+    scratch: Scratch
 
 
 class GreedySearch:
@@ -48,20 +62,39 @@ class GreedySearch:
         # Writable and read-only arrays would each be compiled for.
         self._values = np.ascontiguousarray(values, dtype=np.float64).view()
         self._values.flags.writeable = False
-        self._screen, self._has_gaps = make_screen(self._values)
         self._n_rows = round_up(values.shape[1], ROW_MULTIPLE)
         self._panel_size = min(panel_size, len(values))
-        self._penalty = float(penalty)
-        self._forced = np.flatnonzero(np.isin(self._screen.genes, forced))[: self._panel_size]
+        self._penalty, self._forced = float(penalty), forced
 
     def panels(self, searches: Searches) -> Ints:
         """(n_searches, panel_size): the genes in the order chosen, then -1 if too few vary."""
+        return self._panels(searches, Matrix(self._values), self._screen)
+
+    def normalised_panels(self, searches: Searches, quantiles: Quantiles) -> Ints:
+        """Each reference gets its own screen. On real arrays, a bound on how far the genes move
+        from a common one lets too many through."""
+        panels = np.empty((len(searches.train), self._panel_size), np.int64)
+        for number in np.unique(quantiles.numbers):
+            own = np.flatnonzero(quantiles.numbers == number)
+            matrix = Matrix(self._values, quantiles.ranked.places, quantiles.references[number])
+            wanted = (
+                None if searches.allowed is None else np.logical_or.reduce(searches.allowed[own])
+            )
+            panels[own] = self._panels(searches.take(own), matrix, make_screen(matrix, wanted))
+        return panels
+
+    @cached_property
+    def _screen(self) -> Screen:
+        return make_screen(Matrix(self._values))
+
+    def _panels(self, searches: Searches, matrix: Matrix, screen: Screen) -> Ints:
         n_searches, n_targets, _ = searches.targets.shape
-        n_genes, n_rows = self._screen.genes.size, self._n_rows
+        n_genes, n_rows = screen.genes.size, self._n_rows
         step = min(int(np.clip(_BATCH_BYTES // (12 * n_genes + 1), 4, _BATCH)), n_searches)
-        n_probes = max(n_targets, searches.basis.shape[1])
-        screening = Screening(self._screen, step, n_probes, self._has_gaps, searches.follows_panels)
+        n_probes = max(n_targets, searches.nuisance.shape[1] + searches.covariates.shape[1])
+        screening = Screening(screen, step, n_probes, searches.follows_panels)
         scratch = Scratch(
+            row=aligned_zeros((n_rows,)),
             x=aligned_zeros((n_rows,)),
             c=aligned_zeros((n_rows,)),
             probe=aligned_zeros((n_targets, n_rows)),
@@ -69,23 +102,22 @@ class GreedySearch:
             losses=np.empty(n_genes),
         )
         batches = (searches.take(slice(k, k + step)) for k in range(0, n_searches, step))
-        return np.concatenate([self._finish(some, screening, scratch) for some in batches])
+        work = _Work(matrix, screen, scratch)
+        return np.concatenate([self._finish(some, screening, work) for some in batches])
 
-    def _finish(self, searches: Searches, screening: Screening, scratch: Scratch) -> Ints:
-        batch, matrix = self._start(searches, screening), (self._values, self._screen, scratch)
-        screening.start(searches.train, batch.basis, searches.allowed)
-        active = np.arange(len(searches.train))
+    def _finish(self, searches: Searches, screening: Screening, work: _Work) -> Ints:
+        batch, active = self._start(searches, screening), np.arange(len(searches.train))
 
         def add(genes: Ints) -> None:
-            choose(batch, active, genes, *matrix)
+            choose(batch, active, genes, *work)
             screening.follow(active, batch.u, batch.size)
 
-        for gene in self._forced:
+        for gene in np.flatnonzero(np.isin(work.screen.genes, self._forced))[: self._panel_size]:
             add(np.full_like(active, gene))
         while (active := active[batch.size[active] < self._panel_size]).size:
-            active = active[: aim_all(batch, active, screening.probes, scratch)]
+            active = active[: aim_all(batch, active, screening.probes, work.scratch)]
             reaches, best = screening.find_reaches(active, batch.e.shape[1]), np.empty_like(active)
-            find_best(batch, active, reaches, *matrix, best)
+            find_best(batch, active, reaches, *work, best)
             active = active[best >= 0]
             add(best[best >= 0])
         return batch.panel
@@ -102,22 +134,24 @@ class GreedySearch:
 
         # Taking off a training value first makes a constant target exactly zero.
         pivot = targets[np.arange(n_searches), :, train.argmax(1)]
-        mask, basis = padded(train), padded(searches.basis)
+        mask = padded(train)
+        nuisance, covariates = padded(searches.nuisance), padded(searches.covariates)
         e = padded(np.where(train[:, None], targets - pivot[..., None], 0.0))
         e -= (e.sum(2) / n_train)[..., None] * mask[:, None]
-        d = 1 - mask / n_train
-        if searches.is_in_model:
-            e -= e @ basis.mT @ basis
-            d -= (basis**2).sum(1)
+        e -= e @ covariates.mT @ covariates
+        d = 1 - mask / n_train - (covariates**2).sum(1)
         # A row that the model fits whatever its value, such as a lone category, cannot be judged.
         e *= (d > _NO_FREEDOM)[:, None]
+
+        removed = np.hstack([nuisance, covariates - covariates @ nuisance.mT @ nuisance])
+        screening.start(train, removed, searches.allowed)
         return Batch(
             train=mask,
             e=e,
             d=np.where(d > _NO_FREEDOM, d, 1.0),
             u=aligned_zeros((n_searches, self._panel_size, n_rows)),
             overlap=np.zeros((n_searches, self._panel_size)),
-            basis=basis,
+            basis=padded(np.hstack([nuisance, covariates])),
             panel=np.full((n_searches, self._panel_size), -1),
             penalty=self._penalty,
             size=np.zeros(n_searches, np.int64),

@@ -6,6 +6,7 @@ import numpy as np
 
 from sigfold.arrays import Floats, Ints, Singles
 from sigfold.methods.greedy.bound_kernel import Aim, aim, reach_needed, tighten
+from sigfold.methods.greedy.matrix_kernel import Matrix, read_gene
 from sigfold.methods.greedy.product_kernel import TILE
 from sigfold.methods.greedy.ridge_kernel import Ridge, add, loss_with, prepare
 from sigfold.methods.greedy.screen_kernel import (
@@ -41,6 +42,7 @@ class Batch(NamedTuple):
 
 
 class Scratch(NamedTuple):
+    row: Floats  # (n_rows,)
     x: Floats  # (n_rows,)
     c: Floats  # (n_rows,)
     probe: Floats  # (n_targets, n_rows)
@@ -68,19 +70,19 @@ def find_best(
     batch: Batch,
     active: Ints,
     reaches: Reaches,
-    values: Floats,
+    matrix: Matrix,
     screen: Screen,
     scratch: Scratch,
     best: Ints,
 ) -> None:
     """Write each active search's gene with the least loss, or -1 if none is left."""
     for k in range(active.size):
-        best[k] = _best_gene(batch, active[k], reaches, values, screen, scratch)
+        best[k] = _best_gene(batch, active[k], reaches, matrix, screen, scratch)
 
 
 @kernel
 def _best_gene(
-    batch: Batch, search: int, reaches: Reaches, values: Floats, screen: Screen, scratch: Scratch
+    batch: Batch, search: int, reaches: Reaches, matrix: Matrix, screen: Screen, scratch: Scratch
 ) -> int:
     """It goes down the reaches, until the best gene so far proves that no other can match it."""
     ridge, size, aims = _ridge(batch, search), batch.size[search], batch.aims[search]
@@ -101,7 +103,8 @@ def _best_gene(
         of_tiles[tile] = highest_of(of_genes)
 
         gene = tile * TILE + place
-        q = prepare(ridge, size, values[screen.genes[gene]], scratch.x, scratch.c)
+        read_gene(matrix, screen.genes[gene], scratch.row)
+        q = prepare(ridge, size, scratch.row, scratch.x, scratch.c)
         if q == 0:
             batch.scale[tile, search, place] = 0
             continue
@@ -122,14 +125,15 @@ def _best_gene(
 
 @kernel
 def choose(
-    batch: Batch, searches: Ints, genes: Ints, values: Floats, screen: Screen, scratch: Scratch
+    batch: Batch, searches: Ints, genes: Ints, matrix: Matrix, screen: Screen, scratch: Scratch
 ) -> None:
     """Add a gene (a position in the screen) to each of these searches, if it varies there."""
     for k in range(searches.size):
         search, gene = searches[k], genes[k]
         ridge, size = _ridge(batch, search), batch.size[search]
         batch.scale[gene // TILE, search, gene % TILE] = 0
-        q = prepare(ridge, size, values[screen.genes[gene]], scratch.x, scratch.c)
+        read_gene(matrix, screen.genes[gene], scratch.row)
+        q = prepare(ridge, size, scratch.row, scratch.x, scratch.c)
         if q > 0:
             add(ridge, size, screen.genes[gene], scratch.x, scratch.c, q)
             batch.size[search] += 1

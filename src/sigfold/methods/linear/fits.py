@@ -62,7 +62,11 @@ class LinearFits:
     @cached_property
     def values(self) -> Floats:
         """(n_problems, panel_size, n_samples)"""
-        values, nuisance = self.X.T[self.panels], self.problems.nuisance
+        quantiles, nuisance = self.problems.quantiles, self.problems.nuisance
+        if quantiles is None:
+            values = self.X.T[self.panels]
+        else:
+            values = np.array([quantiles.values(*each) for each in enumerate(self.panels.tolist())])
         values[self.panels < 0] = 0.0
         if nuisance is None:
             return values

@@ -2,18 +2,15 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sigfold.arrays import Bools, Floats, Genes, Ints, in_blocks
 from sigfold.methods.base import PlainData
 from sigfold.methods.preprocessing.combat import BatchEffects
 from sigfold.methods.preprocessing.nuisance import Nuisance, remove_effects
-from sigfold.methods.quantiles import normalise_to, reference_distribution
-
-_SAMPLES_AT_ONCE = 32
+from sigfold.methods.preprocessing.ranked import Quantiles, Ranked
+from sigfold.methods.quantiles import normalise_to
 
 
 class FrozenSteps(PlainData):
@@ -45,32 +42,17 @@ class FoldSteps:
     variables: Floats | None  # (n_variables, n_samples), for the linear model.
 
     def fit(self, train: Bools) -> "FittedSteps":
-        reference = train @ self._sorted / train.sum() if self.quantile else None
+        quantiles = self.ranked.fit(train[None]) if self.quantile else None
         nuisance = None if self.variables is None else Nuisance.of(self.variables, train)
-        fitted = FittedSteps(self, train, reference, nuisance)
+        fitted = FittedSteps(self, train, quantiles, nuisance)
         if self.batches is None or not self.n_candidates:
             return fitted
         combat = BatchEffects.fit(fitted.normalised, self.n_candidates, self.batches, train)
         return replace(fitted, combat=combat)
 
     @cached_property
-    def _sorted(self) -> Floats:
-        return in_blocks(
-            lambda samples: np.array([reference_distribution(x[None]) for x in self.X[samples]]),
-            *self.X.shape,
-        )
-
-    @cached_property
-    def places(self) -> NDArray[Any]:
-        """(n_candidates, n_samples) in the reference. Without gaps, all are whole or half
-        places, and are given doubled."""
-        has_gaps, ranks = np.isnan(self.X.sum()), np.arange(self.X.shape[1], dtype=float)
-        places = np.empty((self.n_candidates, len(self.X)), float if has_gaps else np.uint32)
-        for first in range(0, len(self.X), _SAMPLES_AT_ONCE):
-            samples = slice(first, first + _SAMPLES_AT_ONCE)
-            own = normalise_to(np.ascontiguousarray(self.X[samples]), ranks).T[: self.n_candidates]
-            places[:, samples] = own if has_gaps else 2 * own
-        return places
+    def ranked(self) -> Ranked:
+        return Ranked(self.X, self.n_candidates)
 
 
 @dataclass(frozen=True)
@@ -79,7 +61,7 @@ class FittedSteps:
 
     steps: FoldSteps
     train: Bools
-    reference: Floats | None
+    quantiles: Quantiles | None
     nuisance: Nuisance | None
     combat: BatchEffects | None = None
 
@@ -98,34 +80,16 @@ class FittedSteps:
         combat, nuisance = self.combat and self.combat.take(genes), self.nuisance
         values = self._without_batches(genes)
         return FrozenSteps(
-            reference=None if self.reference is None else self.reference.tolist(),
+            reference=self.quantiles and self.quantiles.references[0].tolist(),
             combat=combat and (combat.shifts.tolist(), combat.stretches.tolist()),
             nuisance=nuisance and (nuisance.centres.tolist(), nuisance.effects(values).tolist()),
         )
 
     def normalised(self, genes: Genes) -> Floats:
-        """A sample's ranks never change, so each fold only looks its reference up at them."""
-        if self.reference is None:
-            return self.steps.X.T[genes]
-        from sigfold.methods.preprocessing import lookup_kernel  # Only fitting needs Numba.
-
-        places = self.steps.places[genes]
-        values = np.empty(places.shape)
-        if places.dtype.kind == "f":
-            lookup_kernel.interpolate(self.reference, places, values)
-        else:
-            lookup_kernel.look_up(self._with_halves, places, values)
-        return values
+        return self.quantiles.values(0, genes) if self.quantiles else self.steps.X.T[genes]
 
     def _without_batches(self, genes: Genes) -> Floats:
         values, batches = self.normalised(genes), self.steps.batches
         if self.combat is None or batches is None:
             return values
         return self.combat.take(genes).remove(values, batches)
-
-    @cached_property
-    def _with_halves(self) -> Floats:
-        assert self.reference is not None
-        with_halves = np.repeat(self.reference, 2)
-        with_halves[1:-1:2] += np.diff(self.reference) * 0.5
-        return with_halves

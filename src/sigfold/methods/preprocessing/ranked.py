@@ -1,0 +1,70 @@
+"""Quantile normalisation for many training sets.
+
+A sample's ranks never change, so each fold only looks its own reference up at them.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sigfold.arrays import Bools, Floats, Genes, Ints, in_blocks
+from sigfold.methods.quantiles import normalise_to, reference_distribution
+
+_SAMPLES_AT_ONCE = 32
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """X : (n_samples, n_genes). All genes are ranked, and the first `n_candidates` looked up."""
+
+    X: Floats
+    n_candidates: int
+
+    def fit(self, train: Bools) -> "Quantiles":
+        """train : (n_problems, n_samples)"""
+        from sigfold.methods.preprocessing import quantile_kernel  # Only fitting needs Numba.
+
+        references = np.zeros((len(train), self.X.shape[1]))
+        quantile_kernel.average_rows(self._sorted, np.ascontiguousarray(train), references)
+        return Quantiles(self, references, np.arange(len(train)))
+
+    @cached_property
+    def places(self) -> NDArray[Any]:
+        """(n_candidates, n_samples) in a reference. Without gaps, all are whole or half places,
+        and are given doubled."""
+        has_gaps, ranks = np.isnan(self.X.sum()), np.arange(self.X.shape[1], dtype=float)
+        places = np.empty((self.n_candidates, len(self.X)), float if has_gaps else np.uint32)
+        for first in range(0, len(self.X), _SAMPLES_AT_ONCE):
+            samples = slice(first, first + _SAMPLES_AT_ONCE)
+            own = normalise_to(np.ascontiguousarray(self.X[samples]), ranks).T[: self.n_candidates]
+            places[:, samples] = own if has_gaps else 2 * own
+        return places
+
+    @cached_property
+    def _sorted(self) -> Floats:
+        return in_blocks(
+            lambda samples: np.array([reference_distribution(x[None]) for x in self.X[samples]]),
+            *self.X.shape,
+        )
+
+
+class Quantiles(NamedTuple):
+    ranked: Ranked
+    references: Floats  # (any, n_genes)
+    numbers: Ints  # Of each problem's reference. Inner folds have their outer fold's.
+
+    def take(self, problems: Ints) -> "Quantiles":
+        return self._replace(numbers=self.numbers[problems])
+
+    def values(self, problem: int, genes: Genes) -> Floats:
+        """(n_genes, n_samples), for every sample."""
+        from sigfold.methods.preprocessing import quantile_kernel
+
+        places = self.ranked.places[genes]
+        values = np.empty(places.shape)
+        read = quantile_kernel.interpolate if places.dtype.kind == "f" else quantile_kernel.look_up
+        read(self.references[self.numbers[problem]], places.ravel(), values.ravel())
+        return values
