@@ -43,6 +43,32 @@ def test_combat_matches_sva(oracle):
     )
 
 
+def naive_combat(X, batches):
+    frame = pd.DataFrame(X)
+    within = frame - frame.groupby(batches).transform("mean")
+    grand, deviation = frame.mean(), np.sqrt((within**2).mean())
+    adjusted = Z = (frame - grand) / deviation
+    for _, z in Z.groupby(batches):
+        n, mean, variance = z.count(), z.mean(), z.var()
+        shape = 2 + variance.mean() ** 2 / variance.var()
+        rate = variance.mean() * (shape - 1)
+        for _ in range(50):
+            location = (n * mean.var() * mean + variance * mean.mean()) / (
+                n * mean.var() + variance
+            )
+            variance = (((z - location) ** 2).sum() / 2 + rate) / (n / 2 + shape - 1)
+        adjusted.loc[z.index] = (z - location) / np.sqrt(variance)
+    return (adjusted * deviation + grand).to_numpy()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_combat_with_gaps_equals_the_papers_formulas(seed):
+    rng, batches = np.random.default_rng(seed), np.arange(33) % 3
+    X = rng.normal(rng.normal(size=(3, 50))[batches], rng.uniform(0.5, 2, (3, 50))[batches])
+    X[rng.random(X.shape) < 0.1] = np.nan
+    assert_allclose(adjusted(pd.DataFrame(X.T), batches), naive_combat(X, batches), atol=1e-5)
+
+
 @pytest.mark.parametrize("has_gaps", [False, True])
 @pytest.mark.parametrize("steps", ["quantile", "combat", "linear", "quantile combat linear"])
 def test_steps_learn_from_training_alone_and_their_frozen_form_takes_one_sample(steps, has_gaps):
