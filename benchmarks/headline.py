@@ -16,10 +16,12 @@ N_SEARCHES = 25_026
 DESIGNS = {
     "Plain": {},
     "Eight batches removed": {"batch": "batch"},
-    "Quantile normalisation": {"normalize": "quantile"},
     "A censored time": {"outcome": "days", "event": "event"},
     "Two samples a subject": {"subject": "subject"},
     "Two covariates": {"covariates": "age,sex"},
+    "Batches and covariates": {"batch": "batch", "covariates": "age,sex"},
+    "Quantile normalisation": {"normalize": "quantile"},
+    "ComBat": {"batch": "batch", "batch_method": "combat"},
 }
 
 

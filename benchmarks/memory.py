@@ -27,7 +27,7 @@ JOBS = {
         "ComBat": {"batch": "batch", "batch_method": "combat"},
         "Quantile normalisation": {"normalize": "quantile"},
     },
-    "gaps": {"5% missing": {}},
+    "gaps": {"5% missing": {}, "5% missing, and batches": {"batch": "batch"}},
     "counts": {"Counts": {}},
 }
 

@@ -51,6 +51,7 @@ CASES = {
     "mixed": ("mixed", {"subject": "subject"}),
     "batches": ("batches", {"batch": "batch"}),
     "covariate": ("covariate", {"covariates": "age"}),
+    "batches and covariate": ("both", {"batch": "batch", "covariates": "age"}),
     "survival": ("survival", SURVIVAL),
     "numbers": ("numbers", {}),
 }
@@ -77,6 +78,12 @@ def simulate(design: str, strength: float, seed: int) -> SimulatedCohort:
     elif design == "covariate":  # It predicts the outcome, and many genes follow it.
         samples["age"] = age + is_case
         shared = np.outer(samples["age"], rng.normal(0, 0.3, N_GENES))
+    elif design == "both":  # And the batches differ in age.
+        samples["batch"] = is_case ^ (place // 2 % 5 == 0)
+        samples["age"] = age + is_case + samples["batch"]
+        shared = samples[["batch", "age"]].to_numpy(float) @ rng.normal(
+            0, [[1], [0.3]], (2, N_GENES)
+        )
     elif design == "numbers":
         samples["outcome"], driver = age, age / 2
     elif design == "survival":

@@ -39,6 +39,10 @@ def in_blocks(
     return whole
 
 
+def has_gaps(values: Floats) -> bool:
+    return bool(np.isnan(values.sum()))
+
+
 def varies(X: Floats) -> Bools:
     """For each column, whether it has two different values. Gaps don't count."""
     return np.fmax.reduce(X, axis=0) > np.fmin.reduce(X, axis=0)

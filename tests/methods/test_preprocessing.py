@@ -35,6 +35,13 @@ def test_linear_removal_matches_limma_but_for_each_genes_mean(oracle, cohort, co
     assert_allclose(own - own.mean(0), theirs - theirs.mean(0), atol=1e-9)
 
 
+def test_removing_batches_keeps_a_covariates_whole_effect():
+    rng, batch = np.random.default_rng(0), np.arange(20) % 2
+    age = rng.normal(size=20) + 3 * batch
+    steps = FoldSteps((2 * age + 5 * batch)[:, None], 1, False, None, 1.0 * batch[None], age[None])
+    assert np.ptp(steps.fit(np.arange(20) >= 5).matrix()[:, 0] - 2 * age) < 1e-9
+
+
 def test_combat_matches_sva(oracle):
     batches = pd.factorize(oracle("bladder_samples")["batch"])[0]
     # sva stops iterating at a relative change of 1e-4.

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from sigfold.arrays import Floats, Ints, in_blocks
+from sigfold.arrays import Floats, Ints, has_gaps, in_blocks
 from sigfold.jobs.columns import Columns
+from sigfold.jobs.copies import Copies
 from sigfold.jobs.procedure import Procedure
 from sigfold.jobs.tasks import Series
 from sigfold.jobs.variables import encode
@@ -37,33 +38,37 @@ class FoldMatrices:
             encode(preprocessing.nuisance, columns, "--adjust") if preprocessing.nuisance else None
         )
         batches = preprocessing.combat.codes(columns, "--batch") if preprocessing.combat else None
-        self.steps = FoldSteps(scaled.values, n_genes, preprocessing.quantile, batches, nuisance)
+        self.steps = FoldSteps(
+            scaled.values, n_genes, preprocessing.quantile, batches, nuisance, self.covariates
+        )
         self._X = self._with_clinical(scaled.values[:, :n_genes])
         self._filter = GeneFilter(
             self._X, preprocessing.limits, [*procedure.forced, *range(n_genes, len(self.names))]
         )
+        self._copies = Copies.needed_by(procedure, has_gaps(scaled.values))
         self._methods: dict[bool, Method[Any]] = {}
 
-    @cached_property
+    @property
     def is_shared(self) -> bool:
-        return self._procedure.folds_share_matrix(has_gaps=np.isnan(self.dataset.values.sum()))
+        return not self._copies.for_each_fold
 
     def bound(self, series: Series, fits: Ints) -> tuple[Method[Any], Problems]:
         """The method on these fits' matrix, and their problems. One fit, unless `is_shared`."""
-        problems = self._procedure.problems(series, fits, self.covariates)
+        problems, steps = self._procedure.problems(series, fits, self.covariates), self.steps
         problems = replace(problems, allowed=self._filter.allowed(problems.train))
         is_null = series == "null"
         if not self.is_shared:
-            X = self._with_clinical(self.steps.fit(problems.train[0]).matrix())
+            X = self._with_clinical(steps.fit(problems.train[0]).matrix())
             return self._bind(X, is_null), problems
         # Only these two make permutations need another method than the observed labels do.
         is_null &= self.covariates is not None or self._procedure.wanted is not None
         if is_null not in self._methods:
             self._methods[is_null] = self._bind(self._X, is_null)
-        steps = self.steps
-        quantiles = steps.ranked.fit(problems.train) if steps.quantile else None
         return self._methods[is_null], replace(
-            problems, quantiles=quantiles, nuisance=steps.variables
+            problems,
+            quantiles=steps.ranked.fit(problems.train) if steps.quantile else None,
+            residuals_on=self._residuals_on if is_null and not self._copies.of_residuals else None,
+            nuisance=steps.variables,
         )
 
     def filter_notes(self) -> list[str]:
@@ -75,14 +80,17 @@ class FoldMatrices:
             f"{count(allowed.size, 'gene')}; each fold applies them afresh."
         ]
 
+    @cached_property
+    def _residuals_on(self) -> Floats | None:
+        """Covariates move with the outcome, so it is the genes' residuals that are permuted."""
+        if self.covariates is None or self.steps.variables is None or not self.is_shared:
+            return self.covariates
+        # Batches are still in the matrix, and would pass for the covariates' effects.
+        return np.vstack([self.covariates, self.steps.variables])
+
     def _bind(self, X: Floats, is_null: bool) -> Method[Any]:
-        if is_null and self.covariates is not None:
-            # Covariates move with the outcome, so it is the genes' residuals that are permuted.
-            variables = self.covariates
-            if self.is_shared and self.steps.variables is not None:
-                # Batches are still in the matrix, and would pass for the covariates' effects.
-                variables = np.vstack([variables, self.steps.variables])
-            by_gene, nuisance = X.T, Nuisance.of(variables, np.ones(len(X), bool))
+        if is_null and self._residuals_on is not None and self._copies.of_residuals:
+            by_gene, nuisance = X.T, Nuisance.of(self._residuals_on, np.ones(len(X), bool))
             X = in_blocks(lambda genes: nuisance.removed_from(by_gene[genes]), *by_gene.shape).T
         return self._procedure.bind(X, is_null)
 

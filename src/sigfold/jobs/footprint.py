@@ -2,9 +2,8 @@
 
 from typing import NamedTuple, Self
 
-import numpy as np
-
-from sigfold.arrays import Floats
+from sigfold.arrays import Floats, has_gaps
+from sigfold.jobs.copies import Copies
 from sigfold.jobs.procedure import Procedure
 from sigfold.memory import check_fits, machine_limit, process_limit
 from sigfold.methods.registry import method_named
@@ -23,11 +22,11 @@ class Footprint(NamedTuple):
     @classmethod
     def of(cls, procedure: Procedure, values: Floats) -> Self:
         """values : the scaled matrix (n_samples, n_genes)"""
-        method, has_gaps = method_named(procedure.method), bool(np.isnan(values.sum()))
+        method, is_gapped = method_named(procedure.method), has_gaps(values)
         own_copies = (
-            (2.1 if has_gaps else 1.6) * procedure.preprocessing.quantile
-            + 1.25 * (not procedure.folds_share_matrix(has_gaps))
-            + 1.25 * bool(procedure.covariates)
+            (2.1 if is_gapped else 1.6) * procedure.preprocessing.quantile
+            + 1.25 * sum(Copies.needed_by(procedure, is_gapped))
+            + 0.25 * bool(procedure.covariates)
             + bool(procedure.candidates)
             + 0.5 * procedure.layout.design.has_repeats
         )

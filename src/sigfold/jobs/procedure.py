@@ -127,18 +127,6 @@ class Procedure(PlainData):
         steps = self.preprocessing.model_dump_json(include={"scaling"})
         return hashlib.sha256(f"{self.values_sha256} {steps}".encode()).hexdigest()
 
-    def folds_share_matrix(self, has_gaps: bool) -> bool:
-        """They do if no step learns from them, or if the method can apply those steps itself."""
-        steps = self.preprocessing
-        if not (steps.quantile or steps.combat or steps.nuisance):
-            return True
-        if steps.combat or has_gaps or self.candidates or self.target.tiers:
-            return False
-        # Residuals on covariates, and means of subjects, are of values that are normalised already.
-        if steps.quantile and (self.covariates or self.layout.design.has_repeats):
-            return False
-        return method_named(self.method).preprocesses
-
     @cached_property
     def outcome(self) -> Outcome:
         return method_named(self.method).view(self._settings, self.target.outcome())

@@ -124,7 +124,7 @@ class Method(ABC, Generic[Settings]):
     options: ClassVar[frozenset[str]] = frozenset({"force_genes", "candidates"})
     uses_all_named_genes: ClassVar[bool] = False  # With --genes, unless a panel size is given.
     is_comparable: ClassVar[bool] = True  # False if it is judged on an outcome of its own making.
-    preprocesses: ClassVar[bool] = False  # Applies `Problems.quantiles` and `nuisance` itself.
+    preprocesses: ClassVar[bool] = False  # It can apply the steps that `Problems` lists itself.
     bytes_per_value: ClassVar[float] = 0  # What it keeps beside the matrix, in each worker.
     kernels: ClassVar[str | None] = None  # What it compiles at first use, as package/module.
 

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from sigfold.arrays import Bools, Floats, Ints
+from sigfold.methods.preprocessing.nuisance import Nuisance
 from sigfold.methods.preprocessing.ranked import Quantiles
 from sigfold.validation.design import Design
 from sigfold.validation.outcome import Outcome
@@ -31,7 +32,8 @@ class Problems:
     covariates: Floats | None = None  # (n_problems, n_covariates, n_samples), NaN where missing
     # Steps that are left to a method that `preprocesses`, in this order.
     quantiles: Quantiles | None = None
-    nuisance: Floats | None = None  # (n_variables, n_samples), to be removed from the genes
+    residuals_on: Floats | None = None  # (n_variables, n_samples), removed as all samples fit them
+    nuisance: Floats | None = None  # Likewise, as the training samples fit them.
 
     @classmethod
     def of_all(cls, outcome: Outcome, seed: int = 0) -> Self:
@@ -54,6 +56,19 @@ class Problems:
             covariates=None if self.covariates is None else self.covariates[problems],
             quantiles=self.quantiles and self.quantiles.take(problems),
         )
+
+    def values(self, X: Floats, genes: Ints) -> Floats:
+        """Of these genes (n_problems, any), for every sample and after any steps. -1 gives 0."""
+        if self.quantiles is None:
+            values = X.T[genes]
+        else:
+            values = np.array([self.quantiles.values(*each) for each in enumerate(genes.tolist())])
+        values[genes < 0] = 0.0
+        if self.residuals_on is not None:
+            values = Nuisance.of(self.residuals_on, np.ones(len(X), bool)).removed_from(values)
+        if self.nuisance is not None:
+            values = Nuisance.of(self.nuisance, self.train, self.covariates).removed_from(values)
+        return values
 
     def one(self, k: int, X: Floats) -> "Problem":
         rows, seed = np.flatnonzero(self.train[k]), tuple(self.seeds[k].tolist())

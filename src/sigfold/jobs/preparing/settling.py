@@ -116,5 +116,6 @@ def _preprocessing(
         limits=limits,
         quantile=spec.normalize == "quantile",
         combat=Batches.of(columns, named["batch"]) if is_combat else None,
-        nuisance=adjusted if is_combat else batches + adjusted,
+        # ComBat takes the covariates' differences between batches away. This puts them back.
+        nuisance=adjusted if is_combat and not named["covariates"] else batches + adjusted,
     )

@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sigfold.arrays import Floats, Singles
-from sigfold.methods.greedy.ridge_kernel import Ridge, dot, project_out, residualise
+from sigfold.methods.greedy.ridge_kernel import Ridge, dot, project, residualise
 from sigfold.methods.jit import kernel
 
 _ABOVE_ROUNDING = np.float32(1.0001)
@@ -60,9 +60,7 @@ def aim(ridge: Ridge, size: int, probe: Floats, weighted: Floats) -> Aim:
     for target in range(e.shape[0]):
         for i in range(d.size):
             probe[target, i] = (s * e[target, i] + probe[target, i] / s) / 2
-        # Taking these from the probe, last first, is taking them from every gene.
-        for j in range(ridge.basis.shape[0] - 1, -1, -1):
-            project_out(ridge.basis[j], probe[target])
+        project(ridge.basis, probe[target])
         h_squares += dot(probe[target], probe[target])
     if h_squares == 0:
         return Aim(0.0, 0.0, 1.0, 1.0)

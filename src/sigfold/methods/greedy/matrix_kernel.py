@@ -1,25 +1,28 @@
-"""The genes' values: as they are, or normalised to one fold's quantiles as they are read."""
+"""The genes' values, with the steps that would otherwise need a copy of the matrix."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from sigfold.arrays import Floats
+from sigfold.methods.greedy.ridge_kernel import project
 from sigfold.methods.jit import kernel
 from sigfold.methods.preprocessing.quantile_kernel import Places, look_up
 
 
 class Matrix(NamedTuple):
-    values: Floats  # (n_genes, n_samples), NaN where missing
+    values: Floats  # (n_genes, n_samples), NaN where missing; and with either step, never missing
     places: Places = np.empty((0, 0), np.uint32)  # Laid out alike, and read instead.
     reference: Floats = np.empty(0)
+    basis: Floats = np.empty((0, 0))  # (any, n_samples), orthonormal and centred: to be removed
 
 
 @kernel
-def read_gene(matrix: Matrix, gene: int, row: Floats) -> None:
-    """The row's padding is left as it is."""
+def read_gene(matrix: Matrix, gene: int, padded_row: Floats) -> None:
+    row = padded_row[: matrix.values.shape[1]]
     if matrix.places.size:
         look_up(matrix.reference, matrix.places[gene], row)
     else:
-        for i in range(matrix.values.shape[1]):
+        for i in range(row.size):
             row[i] = matrix.values[gene, i]
+    project(matrix.basis, row)

@@ -12,12 +12,14 @@ from sigfold.methods.base import CLASSES, Method, PlainData
 from sigfold.methods.greedy.subjects import SubjectRows, rows_for
 from sigfold.methods.linear.fits import LinearFits, training_figure
 from sigfold.methods.linear.models import LinearModels
+from sigfold.methods.preprocessing.nuisance import beside
 from sigfold.methods.problems import Problems
 from sigfold.methods.ranking import regression_targets
 from sigfold.methods.standardise import standardise, training_basis, training_moments
 
 if TYPE_CHECKING:
     from sigfold.methods.greedy.search import GreedySearch
+    from sigfold.validation.design import Design
 
 
 class GreedySettings(PlainData):
@@ -47,26 +49,26 @@ class Greedy(Method[GreedySettings]):
 
         rows = SubjectRows(problems.design, kind)
         train, targets = rows.train(problems), rows.values(targets)
-        nuisance, covariates = (
+        nuisance, kept = problems.nuisance, problems.covariates
+        basis, covariates = (
             targets[:, :0] if each is None else training_basis(rows.values(each), train)[0]
-            for each in (problems.nuisance, problems.covariates)
+            for each in (kept if nuisance is None else beside(nuisance, kept), kept)
         )
         follows = self._follows(targets.shape[1])
-        searches = Searches(train, targets, nuisance, covariates, problems.allowed, follows)
-        search = self._search_on(rows)
+        searches = Searches(train, targets, basis, covariates, problems.allowed, follows)
+        search = self._search_on(rows, problems.residuals_on)
         if problems.quantiles is None:
             return search.panels(searches)
         return search.normalised_panels(searches, problems.quantiles)
 
-    def _search_on(self, rows: SubjectRows) -> "GreedySearch":
+    def _search_on(self, rows: SubjectRows, residuals_on: Floats | None) -> "GreedySearch":
         from sigfold.methods.greedy.search import GreedySearch
 
-        known, search = self._prepared.get(rows.kind, (None, None))
-        if known is None or search is None or known.design is not rows.design:
-            search = GreedySearch(
-                rows.values(self.X.T), self.panel_size, self.settings.penalty, self.forced
-            )
-            self._prepared[rows.kind] = rows, search
+        design, variables, search = self._prepared.get(rows.kind, (None, None, None))
+        if search is None or design is not rows.design or variables is not residuals_on:
+            values, penalty = rows.values(self.X.T), self.settings.penalty
+            search = GreedySearch(values, self.panel_size, penalty, self.forced, residuals_on)
+            self._prepared[rows.kind] = rows.design, residuals_on, search
         return search
 
     def _follows(self, n_targets: int) -> bool:
@@ -75,7 +77,7 @@ class Greedy(Method[GreedySettings]):
         return n_targets * self.panel_size > 30
 
     @cached_property
-    def _prepared(self) -> "dict[int, tuple[SubjectRows, GreedySearch]]":
+    def _prepared(self) -> "dict[int, tuple[Design, Floats | None, GreedySearch]]":
         return {}
 
     def seconds_per_fit(self, problems: Problems) -> float:

@@ -7,7 +7,7 @@ With e = M y and d = diag(M), adding a centred gene x gives (Pahikkala et al.'s 
     c = M x,   q = penalty x'x + x'M x,   beta = x'e / q,
     loss = sum_i ((e_i - beta c_i) / (d_i - c_i^2 / q))^2.
 
-Batches, then covariates, are projected out of x; covariates also start inside M.
+Batches and covariates are first projected out of x; covariates also start inside M.
 
 Everything here is float64 and reads training rows only, so it alone decides a panel.
 """
@@ -29,7 +29,7 @@ class Ridge(NamedTuple):
     d: Floats  # (n_rows,)
     u: Floats  # (panel_size, n_rows)
     overlap: Floats  # (panel_size,) the sum of each u's absolute products with all of them
-    basis: Floats  # (any, n_rows) centred, of length 1 or 0: removed from each gene in this order
+    basis: Floats  # (any, n_rows) orthonormal or zero, centred: what is removed from each gene
     panel: Ints  # (panel_size,) chosen genes, then -1
     penalty: float  # As a multiple of the number of training rows.
 
@@ -68,10 +68,11 @@ def centre(values: Floats, train: Floats, x: Floats) -> float:
 
 
 @kernel
-def project_out(vector: Floats, x: Floats) -> None:
-    along = dot(vector, x)
-    for i in range(x.size):
-        x[i] -= along * vector[i]
+def project(basis: Floats, x: Floats) -> None:
+    for j in range(basis.shape[0]):
+        along = dot(basis[j], x)
+        for i in range(x.size):
+            x[i] -= along * basis[j, i]
 
 
 @kernel
@@ -95,8 +96,7 @@ def prepare(ridge: Ridge, size: int, values: Floats, x: Floats, c: Floats) -> fl
     if squares == 0:
         return 0.0
     if ridge.basis.shape[0]:
-        for j in range(ridge.basis.shape[0]):
-            project_out(ridge.basis[j], x)
+        project(ridge.basis, x)
         squares, before = dot(x, x), squares
         if squares <= ALL_EXPLAINED * before:
             return 0.0

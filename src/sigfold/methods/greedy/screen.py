@@ -57,11 +57,8 @@ class Screening:
             products=aligned_zeros((n_rows, TILE), np.int32),
         )
 
-    def start(self, train: Bools, removed: Floats, allowed: Bools | None) -> None:
-        """Work out the scales of a new batch.
-
-        removed : (n_searches, any, n_rows). A gene loses the squares of its products with these.
-        """
+    def start(self, train: Bools, basis: Floats, allowed: Bools | None) -> None:
+        """Work out the scales of a new batch."""
         screen, (n_searches, n_samples) = self._screen, train.shape
         masks = np.zeros((2, round_up(n_searches, PROBES_AT_ONCE), self.probes.shape[1]), np.int16)
         masks[:, :n_searches, :n_samples] = train, ~train
@@ -74,8 +71,8 @@ class Screening:
         )
         measure_folds(screen, folds, self.scale, self._slack)
         self.explained[:] = 0
-        if removed.shape[1]:
-            self._allow_for(removed)
+        if basis.shape[1]:
+            self._allow_for(basis)
         self.scale[-1:, :, (screen.genes.size - 1) % TILE + 1 :] = 0
         if allowed is not None:
             places = np.resize(screen.genes, (len(self.scale), TILE))
@@ -94,10 +91,10 @@ class Screening:
             to_shorts(u[searches, sizes[searches] - 1], self.probes)
             add_squares(self.find_reaches(searches, 1).of_genes, searches, self.explained)
 
-    def _allow_for(self, removed: Floats) -> None:
-        """A gene loses no more than its reach along these vectors."""
-        n_searches, n_vectors, n_rows = removed.shape
-        to_shorts(removed.reshape(-1, n_rows), self.probes)
+    def _allow_for(self, basis: Floats) -> None:
+        """A gene loses length to the basis, by no more than its reach along it."""
+        n_searches, n_vectors, n_rows = basis.shape
+        to_shorts(basis.reshape(-1, n_rows), self.probes)
         lost: Singles = self.find_reaches(np.arange(n_searches), n_vectors).of_genes
         np.square(np.minimum(lost, 1, out=lost), out=lost)
         left = np.sqrt(np.maximum(1 - self._screen.rounding - lost, 1e-30, out=lost), out=lost)

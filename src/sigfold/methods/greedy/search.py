@@ -14,6 +14,7 @@ from sigfold.methods.greedy.screen_kernel import Screen
 from sigfold.methods.greedy.search_kernel import Batch, Scratch, aim_all, choose, find_best
 from sigfold.methods.jit import aligned_zeros
 from sigfold.methods.preprocessing.ranked import Quantiles
+from sigfold.methods.standardise import training_basis
 
 _BATCH_BYTES = 32 << 20
 _BATCH = 32  # More would push the searches' state out of the processor's cache.
@@ -24,8 +25,8 @@ class Searches(NamedTuple):
     train: Bools  # (n_searches, n_samples)
     targets: Floats  # (n_searches, n_targets, n_samples), not read in held-out rows
     # Two bases (n_searches, any, n_samples), from `training_basis`.
-    nuisance: Floats  # Removed from the genes.
-    covariates: Floats  # Then removed from the genes and the targets.
+    basis: Floats  # Removed from the genes.
+    covariates: Floats  # The part of that which is in the model, and so removed from the targets.
     allowed: Bools | None  # (n_searches, n_genes)
     follows_panels: bool  # Whether to bound each gene by its own m. It changes no panel.
 
@@ -34,7 +35,7 @@ class Searches(NamedTuple):
         return self._replace(
             train=self.train[part],
             targets=self.targets[part],
-            nuisance=self.nuisance[part],
+            basis=self.basis[part],
             covariates=self.covariates[part],
             allowed=allowed,
         )
@@ -54,21 +55,31 @@ class GreedySearch:
     values : (n_genes, n_samples), NaN where missing
     penalty : the ridge penalty, as a multiple of the number of training rows
     forced : genes that open every panel
+    residuals_on : variables (any, n_samples) that are first removed, as all samples fit them
     """
 
     def __init__(
-        self, values: Floats, panel_size: int, penalty: float, forced: Sequence[int] = ()
+        self,
+        values: Floats,
+        panel_size: int,
+        penalty: float,
+        forced: Sequence[int],
+        residuals_on: Floats | None,
     ) -> None:
         # Writable and read-only arrays would each be compiled for.
-        self._values = np.ascontiguousarray(values, dtype=np.float64).view()
-        self._values.flags.writeable = False
+        values = np.ascontiguousarray(values, dtype=np.float64).view()
+        values.flags.writeable = False
+        self._matrix = Matrix(values)
+        if residuals_on is not None:
+            basis, _ = training_basis(residuals_on, np.ones(values.shape[1], bool))
+            self._matrix = Matrix(values, basis=basis)
         self._n_rows = round_up(values.shape[1], ROW_MULTIPLE)
         self._panel_size = min(panel_size, len(values))
         self._penalty, self._forced = float(penalty), forced
 
     def panels(self, searches: Searches) -> Ints:
         """(n_searches, panel_size): the genes in the order chosen, then -1 if too few vary."""
-        return self._panels(searches, Matrix(self._values), self._screen)
+        return self._panels(searches, self._matrix, self._screen)
 
     def normalised_panels(self, searches: Searches, quantiles: Quantiles) -> Ints:
         """Each reference gets its own screen. On real arrays, a bound on how far the genes move
@@ -76,7 +87,9 @@ class GreedySearch:
         panels = np.empty((len(searches.train), self._panel_size), np.int64)
         for number in np.unique(quantiles.numbers):
             own = np.flatnonzero(quantiles.numbers == number)
-            matrix = Matrix(self._values, quantiles.ranked.places, quantiles.references[number])
+            matrix = self._matrix._replace(
+                places=quantiles.ranked.places, reference=quantiles.references[number]
+            )
             wanted = (
                 None if searches.allowed is None else np.logical_or.reduce(searches.allowed[own])
             )
@@ -85,13 +98,13 @@ class GreedySearch:
 
     @cached_property
     def _screen(self) -> Screen:
-        return make_screen(Matrix(self._values))
+        return make_screen(self._matrix)
 
     def _panels(self, searches: Searches, matrix: Matrix, screen: Screen) -> Ints:
         n_searches, n_targets, _ = searches.targets.shape
         n_genes, n_rows = screen.genes.size, self._n_rows
         step = min(int(np.clip(_BATCH_BYTES // (12 * n_genes + 1), 4, _BATCH)), n_searches)
-        n_probes = max(n_targets, searches.nuisance.shape[1] + searches.covariates.shape[1])
+        n_probes = max(n_targets, searches.basis.shape[1])
         screening = Screening(screen, step, n_probes, searches.follows_panels)
         scratch = Scratch(
             row=aligned_zeros((n_rows,)),
@@ -107,6 +120,7 @@ class GreedySearch:
 
     def _finish(self, searches: Searches, screening: Screening, work: _Work) -> Ints:
         batch, active = self._start(searches, screening), np.arange(len(searches.train))
+        screening.start(searches.train, batch.basis, searches.allowed)
 
         def add(genes: Ints) -> None:
             choose(batch, active, genes, *work)
@@ -134,24 +148,20 @@ class GreedySearch:
 
         # Taking off a training value first makes a constant target exactly zero.
         pivot = targets[np.arange(n_searches), :, train.argmax(1)]
-        mask = padded(train)
-        nuisance, covariates = padded(searches.nuisance), padded(searches.covariates)
+        mask, basis, covariates = padded(train), padded(searches.basis), padded(searches.covariates)
         e = padded(np.where(train[:, None], targets - pivot[..., None], 0.0))
         e -= (e.sum(2) / n_train)[..., None] * mask[:, None]
         e -= e @ covariates.mT @ covariates
         d = 1 - mask / n_train - (covariates**2).sum(1)
         # A row that the model fits whatever its value, such as a lone category, cannot be judged.
         e *= (d > _NO_FREEDOM)[:, None]
-
-        removed = np.hstack([nuisance, covariates - covariates @ nuisance.mT @ nuisance])
-        screening.start(train, removed, searches.allowed)
         return Batch(
             train=mask,
             e=e,
             d=np.where(d > _NO_FREEDOM, d, 1.0),
             u=aligned_zeros((n_searches, self._panel_size, n_rows)),
             overlap=np.zeros((n_searches, self._panel_size)),
-            basis=padded(np.hstack([nuisance, covariates])),
+            basis=basis,
             panel=np.full((n_searches, self._panel_size), -1),
             penalty=self._penalty,
             size=np.zeros(n_searches, np.int64),

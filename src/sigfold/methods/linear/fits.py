@@ -8,7 +8,6 @@ import numpy as np
 from sigfold.arrays import Floats, Ints
 from sigfold.methods.base import Details
 from sigfold.methods.linear.models import LinearModels, LinearPredictor
-from sigfold.methods.preprocessing.nuisance import Nuisance
 from sigfold.methods.problems import Problems
 from sigfold.validation.metrics import METRICS, HeldOut, apparent_metric, ratio
 from sigfold.validation.outcome import Predictions
@@ -62,15 +61,7 @@ class LinearFits:
     @cached_property
     def values(self) -> Floats:
         """(n_problems, panel_size, n_samples)"""
-        quantiles, nuisance = self.problems.quantiles, self.problems.nuisance
-        if quantiles is None:
-            values = self.X.T[self.panels]
-        else:
-            values = np.array([quantiles.values(*each) for each in enumerate(self.panels.tolist())])
-        values[self.panels < 0] = 0.0
-        if nuisance is None:
-            return values
-        return Nuisance.of(nuisance, self.problems.train).removed_from(values)
+        return self.problems.values(self.X, self.panels)
 
 
 def training_figure(problems: Problems, models: LinearModels, inputs: Floats) -> Floats:

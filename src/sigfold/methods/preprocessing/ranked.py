@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sigfold.arrays import Bools, Floats, Genes, Ints, in_blocks
+from sigfold.arrays import Bools, Floats, Genes, Ints, has_gaps, in_blocks
 from sigfold.methods.quantiles import normalise_to, reference_distribution
 
 _SAMPLES_AT_ONCE = 32
@@ -35,12 +35,12 @@ class Ranked:
     def places(self) -> NDArray[Any]:
         """(n_candidates, n_samples) in a reference. Without gaps, all are whole or half places,
         and are given doubled."""
-        has_gaps, ranks = np.isnan(self.X.sum()), np.arange(self.X.shape[1], dtype=float)
-        places = np.empty((self.n_candidates, len(self.X)), float if has_gaps else np.uint32)
+        is_whole, ranks = not has_gaps(self.X), np.arange(self.X.shape[1], dtype=float)
+        places = np.empty((self.n_candidates, len(self.X)), np.uint32 if is_whole else float)
         for first in range(0, len(self.X), _SAMPLES_AT_ONCE):
             samples = slice(first, first + _SAMPLES_AT_ONCE)
             own = normalise_to(np.ascontiguousarray(self.X[samples]), ranks).T[: self.n_candidates]
-            places[:, samples] = own if has_gaps else 2 * own
+            places[:, samples] = 2 * own if is_whole else own
         return places
 
     @cached_property

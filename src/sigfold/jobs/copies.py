@@ -1,0 +1,27 @@
+"""Which steps need a copy of the matrix, and which can be left to the method."""
+
+from typing import NamedTuple, Self
+
+from sigfold.jobs.procedure import Procedure
+from sigfold.methods.registry import method_named
+
+
+class Copies(NamedTuple):
+    for_each_fold: bool
+    of_residuals: bool  # On the covariates, for the permutations.
+
+    @classmethod
+    def needed_by(cls, procedure: Procedure, has_gaps: bool) -> Self:
+        steps = procedure.preprocessing
+        is_plain = not (has_gaps or steps.combat or procedure.candidates or procedure.target.tiers)
+        leaves_nuisance = is_plain and method_named(procedure.method).preprocesses
+        # The other steps must come before a subject's samples are combined.
+        leaves_all = leaves_nuisance and not procedure.layout.design.has_repeats
+        return cls(
+            for_each_fold=bool(
+                steps.combat
+                or (steps.quantile and not leaves_all)
+                or (steps.nuisance and not leaves_nuisance)
+            ),
+            of_residuals=bool(procedure.covariates) and not leaves_all,
+        )
