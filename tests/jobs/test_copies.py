@@ -54,7 +54,7 @@ def test_fits_are_the_same_without_the_copy(prepared, monkeypatch, options, copi
 
 
 def test_permutations_keep_no_effect_of_batches_or_covariates(prepared):
-    plain, confounded = (statistics(*prepared(BATCH | AGE, each), "null") for each in (0, 2))
+    plain, confounded = (statistics(*prepared(BATCH | AGE, each), "null") for each in (0, 0.5))
     assert plain == confounded
 
 

@@ -77,14 +77,18 @@ class Analysis:
         tries = []
         for fit in np.arange(n_tries) * self.procedure.fits_per_permutation:
             start = time.perf_counter()
-            method, problems = self.matrices.bound(series, np.array([fit]))
-            # A matrix for each fold has to be made, then taken in by a method without a batch.
-            making = time.perf_counter() - start
-            own_matrix = 0 if self.matrices.is_shared else 1.3 * making + 1e-3
-            tries.append(own_matrix + method.seconds_per_fit(problems))
+            tries.append(self._pilot_seconds(series, fit))
             if time.perf_counter() - start > _LONG_PILOT_SECONDS:
                 break
         return sum(tries) / len(tries)
+
+    def _pilot_seconds(self, series: Series, fit: int) -> float:
+        start = time.perf_counter()
+        method, problems = self.matrices.bound(series, np.array([fit]))
+        # A matrix for each fold has to be made, then taken in by a method without a batch.
+        making = time.perf_counter() - start
+        own_matrix = 0 if self.matrices.is_shared else 1.3 * making + 1e-3
+        return own_matrix + method.seconds_per_fit(problems)
 
     def _fits_at_once(self) -> int:
         procedure = self.procedure
