@@ -75,15 +75,15 @@ class Analysis:
     def seconds_per_fit(self, series: Series, n_tries: int = 1) -> float:
         self.matrices.bound(series, np.array([0]))  # Sorts, or the like, once for all folds.
         tries = []
-        for fit in np.arange(n_tries) * self.procedure.fits_per_permutation:
+        for permutation in range(n_tries):
             start = time.perf_counter()
-            tries.append(self._pilot_seconds(series, fit))
+            tries.append(self._pilot_seconds(series, permutation))
             if time.perf_counter() - start > _LONG_PILOT_SECONDS:
                 break
         return sum(tries) / len(tries)
 
-    def _pilot_seconds(self, series: Series, fit: int) -> float:
-        start = time.perf_counter()
+    def _pilot_seconds(self, series: Series, permutation: int) -> float:
+        fit, start = permutation * self.procedure.fits_per_permutation, time.perf_counter()
         method, problems = self.matrices.bound(series, np.array([fit]))
         # A matrix for each fold has to be made, then taken in by a method without a batch.
         making = time.perf_counter() - start
@@ -112,7 +112,7 @@ class Analysis:
 
     def _folds(self, batch: _Batch) -> list[Record]:
         fits, held_out, problems = batch.fits, batch.held_out, batch.problems
-        rivals = batch.method.rivals(problems)
+        rivals = batch.method.rivals(problems, fits)
         if problems.covariates is not None:
             rivals |= {
                 "covariates alone": batch.covariates_alone,

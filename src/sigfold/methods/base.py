@@ -155,8 +155,8 @@ class Method(ABC, Generic[Settings]):
         """Options of the run for which this method has its own defaults."""
         return {}
 
-    def rivals(self, problems: Problems) -> dict[str, Fits]:
-        """Simpler analyses that are to be shown beside this one, on the same folds."""
+    def rivals(self, problems: Problems, own: Fits) -> dict[str, Fits]:
+        """Simpler analyses that are to be shown beside its own fits, on the same folds."""
         return {}
 
     def sizes(self) -> Sequence[int]:

@@ -49,8 +49,9 @@ class Tiered(Wrapper):
         ]
         return TieredFits(problems, dict(zip(self._names, map(self.inner.fit, own), strict=True)))
 
-    def rivals(self, problems: Problems) -> dict[str, Fits]:
-        alone = {f"tier {name} alone": fits for name, fits in self.fit(problems).tiers.items()}
+    def rivals(self, problems: Problems, own: Fits) -> dict[str, Fits]:
+        assert isinstance(own, TieredFits)
+        alone = {f"tier {name} alone": fits for name, fits in own.tiers.items()}
         return alone | {"pooled controls": self.inner.fit(problems)}
 
 

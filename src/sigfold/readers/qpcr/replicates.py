@@ -45,22 +45,12 @@ def read(texts: Sequence[Text], request: Request) -> Dataset:
     check_values(texts[0].source, len(row_of) * len(column_of))
     values = np.full((len(row_of), len(column_of)), np.nan, order="F")
     for (sample, gene), replicates in cts.items():
-        detected = [ct for ct in replicates if ct < math.inf]
-        is_detected = 2 * len(detected) >= len(replicates)
-        values[row_of[sample], column_of[gene]] = (
-            _AVERAGES[average](detected) if is_detected else math.inf
-        )
+        values[row_of[sample], column_of[gene]] = _combined(replicates, average)
 
-    notes += _replicate_notes(cts, average)
-    gaps = zip(column_of, np.isnan(values).sum(0).tolist(), strict=True)
     no_samples = [well.sample for well in wells if well.sample not in row_of]
-    for heading, names in (
-        ("Not measured in every sample", [f"{gene} ({n} missing)" for gene, n in gaps if n]),
-        ("Genes left out, with no result", [w.gene for w in wells if w.gene not in column_of]),
-        ("Samples left out, with no result", no_samples),
-    ):
-        if names:
-            notes.append(f"{heading}: {listing(dict.fromkeys(names))}.")
+    no_genes = [well.gene for well in wells if well.gene not in column_of]
+    n_gaps = dict(zip(column_of, np.isnan(values).sum(0).tolist(), strict=True))
+    notes += _replicate_notes(cts, average) + _absence_notes(n_gaps, no_genes, no_samples)
     dataset = Dataset(
         values,
         list(row_of),
@@ -108,6 +98,22 @@ def _read_wells(
         for remark, labels in wells.remarks.items()
     ]
     return wells.kept, notes
+
+
+def _combined(replicates: list[float], average: str) -> float:
+    detected = [ct for ct in replicates if ct < math.inf]
+    return _AVERAGES[average](detected) if 2 * len(detected) >= len(replicates) else math.inf
+
+
+def _absence_notes(n_gaps: dict[str, int], genes: list[str], samples: list[str]) -> list[str]:
+    found = {
+        "Not measured in every sample": [
+            f"{gene} ({n} missing)" for gene, n in n_gaps.items() if n
+        ],
+        "Genes left out, with no result": genes,
+        "Samples left out, with no result": samples,
+    }
+    return [f"{what}: {listing(dict.fromkeys(names))}." for what, names in found.items() if names]
 
 
 def _replicate_notes(cts: dict[tuple[str, str], list[float]], average: str) -> list[str]:
