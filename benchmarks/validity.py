@@ -51,6 +51,7 @@ CASES = {
     "mixed": ("mixed", {"subject": "subject"}),
     "batches": ("batches", {"batch": "batch"}),
     "covariate": ("covariate", {"covariates": "age"}),
+    "covariate with gaps": ("gaps", {"covariates": "age"}),
     "batches and covariate": ("both", {"batch": "batch", "covariates": "age"}),
     "survival": ("survival", SURVIVAL),
     "numbers": ("numbers", {}),
@@ -75,9 +76,10 @@ def simulate(design: str, strength: float, seed: int) -> SimulatedCohort:
     elif design == "batches":  # A fifth of each class is in the other's batch.
         samples["batch"] = is_case ^ (place // 2 % 5 == 0)
         shared = np.outer(samples["batch"], rng.normal(0, 1, N_GENES))
-    elif design == "covariate":  # It predicts the outcome, and many genes follow it.
+    elif design in ("covariate", "gaps"):  # It predicts the outcome, and many genes follow it.
         samples["age"] = age + is_case
         shared = np.outer(samples["age"], rng.normal(0, 0.3, N_GENES))
+        samples["age"] = samples["age"].mask((place % 5 == 0) & (design == "gaps"))
     elif design == "both":  # And the batches differ in age.
         samples["batch"] = is_case ^ (place // 2 % 5 == 0)
         samples["age"] = age + is_case + samples["batch"]

@@ -29,7 +29,12 @@ def prepared(cohort):
 def statistics(job, dataset, series):
     analysis = Analysis(job.procedure, FoldMatrices(job.procedure, dataset))
     items = analysis.compute(Resample(series, 0, 25))
-    return items if series == "null" else [(each["panel"], each["statistic"]) for each in items]
+    if series == "null":
+        return items
+    return [
+        (each["panel"], each["statistic"], [own["calls"] for own in each["rivals"].values()])
+        for each in items
+    ]
 
 
 @pytest.mark.parametrize(
@@ -62,6 +67,6 @@ def test_permutations_keep_no_effect_of_batches_or_covariates(prepared):
 def test_genes_beside_a_covariate_do_not_give_the_batch_away(prepared, method):
     job, dataset = prepared(BATCH | AGE | {"batch_method": method}, strength=2)
     matrices = FoldMatrices(job.procedure, dataset)
-    genes = matrices.steps.fit(np.ones(40, bool)).matrix()
+    genes = matrices.steps.fit(np.ones(40, bool), matrices.covariates).matrix()
     design = np.column_stack([np.ones(40), dataset.samples[["age", "batch"]].to_numpy(float)])
     assert np.abs(np.linalg.lstsq(design, genes)[0][2]).max() < 1e-9

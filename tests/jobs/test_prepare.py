@@ -155,3 +155,14 @@ def test_linear_values_get_a_floor_that_suits_them(prepared, cohort):
 def test_mistakes_are_named(prepared, options, message):
     with pytest.raises(sigfold.InputError, match=message):
         prepared(**options)
+
+
+def test_samples_that_lack_a_covariate_keep_their_outcomes_in_permutations(cohort):
+    age = np.random.default_rng(0).normal(size=40)
+    age[[3, 4, 20]] = np.nan
+    spec = Spec(outcome="outcome", covariates=("age",))
+    job, dataset = prepare(cohort.expression, cohort.samples.assign(age=age), spec)
+    donors = np.array([job.procedure.resampling.donors(k) for k in range(1, 9)])
+    fixed = np.compress((donors == np.arange(40)).all(0), dataset.sample_ids)
+    assert set(fixed) == set(cohort.samples.index[[3, 4, 20]])
+    assert any("A covariate is missing for 3 samples" in note for note in job.notes)

@@ -61,7 +61,7 @@ def test_batches_beside_covariates_equal_covariates_on_an_adjusted_matrix(n_clas
     problems = replace(problems_of(train, y, n_classes), covariates=np.tile(covariates, (20, 1, 1)))
     fits = Greedy(X, GreedySettings(), 6).fit(replace(problems, nuisance=batches))
     for k, rows in enumerate(train):
-        adjusted = FoldSteps(X, 1200, False, None, batches, covariates).fit(rows).matrix()
+        adjusted = FoldSteps(X, 1200, False, None, batches).fit(rows, covariates).matrix()
         expected = Greedy(adjusted, GreedySettings(), 6).fit(problems.take([k]))
         assert fits.panel(k) == expected.panel(0)
 

@@ -38,8 +38,14 @@ def test_linear_removal_matches_limma_but_for_each_genes_mean(oracle, cohort, co
 def test_removing_batches_keeps_a_covariates_whole_effect():
     rng, batch = np.random.default_rng(0), np.arange(20) % 2
     age = rng.normal(size=20) + 3 * batch
-    steps = FoldSteps((2 * age + 5 * batch)[:, None], 1, False, None, 1.0 * batch[None], age[None])
-    assert np.ptp(steps.fit(np.arange(20) >= 5).matrix()[:, 0] - 2 * age) < 1e-9
+    steps = FoldSteps((2 * age + 5 * batch)[:, None], 1, False, None, 1.0 * batch[None])
+    assert np.ptp(steps.fit(np.arange(20) >= 5, age[None]).matrix()[:, 0] - 2 * age) < 1e-9
+
+
+def test_a_covariate_that_is_the_batch_keeps_none_of_its_effect():
+    batch = 1.0 * (np.arange(20) % 2)
+    steps = FoldSteps(5 * batch[:, None], 1, False, None, batch[None])
+    assert np.ptp(steps.fit(np.arange(20) >= 5, batch[None]).matrix()) < 1e-9
 
 
 def test_combat_matches_sva(oracle):

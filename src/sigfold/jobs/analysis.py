@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -116,7 +116,7 @@ class Analysis:
         if problems.covariates is not None:
             rivals |= {
                 "covariates alone": batch.covariates_alone,
-                "genes alone": batch.method.fit(replace(problems, covariates=None)),
+                "genes alone": self.matrices.genes_alone(batch.method, problems),
             }
         predictions = fits.predict(held_out.rows)
         of_rivals = {name: rival.predict(held_out.rows) for name, rival in rivals.items()}

@@ -1,4 +1,7 @@
-"""Which steps need a copy of the matrix, and which can be left to the method."""
+"""Which steps need a copy of the matrix, and which can be left to the method.
+
+A method that removes batches itself also refits them in inner folds, and on subjects' means.
+"""
 
 from typing import NamedTuple, Self
 
@@ -13,15 +16,15 @@ class Copies(NamedTuple):
     @classmethod
     def needed_by(cls, procedure: Procedure, has_gaps: bool) -> Self:
         steps = procedure.preprocessing
-        is_plain = not (has_gaps or steps.combat or procedure.candidates or procedure.target.tiers)
-        leaves_nuisance = is_plain and method_named(procedure.method).preprocesses
+        is_simple = not (has_gaps or steps.combat or procedure.candidates or procedure.target.tiers)
+        can_remove = is_simple and method_named(procedure.method).preprocesses
         # The other steps must come before a subject's samples are combined.
-        leaves_all = leaves_nuisance and not procedure.layout.design.has_repeats
+        can_do_all = can_remove and not procedure.layout.design.has_repeats
         return cls(
             for_each_fold=bool(
                 steps.combat
-                or (steps.quantile and not leaves_all)
-                or (steps.nuisance and not leaves_nuisance)
+                or (steps.quantile and not can_do_all)
+                or (steps.nuisance and not can_remove)
             ),
-            of_residuals=bool(procedure.covariates) and not leaves_all,
+            of_residuals=bool(procedure.covariates) and not can_do_all,
         )

@@ -21,7 +21,7 @@ def describe_final(procedure: Procedure, matrices: FoldMatrices, fits: Fits) -> 
     panel, details = fits.panel(0), fits.details(0)
     dataset, names = matrices.dataset, matrices.names
     genes = [gene for gene in panel if gene < procedure.n_genes]
-    steps = matrices.steps.fit(np.ones(len(dataset.sample_ids), bool))
+    steps = matrices.steps.fit(np.ones(len(dataset.sample_ids), bool), matrices.covariates)
     rows = dict(zip(genes, steps.values(genes), strict=True))
     rows |= dict(enumerate(matrices.clinical, procedure.n_genes))
     own = np.reshape([rows[column] for column in panel], (-1, len(dataset.sample_ids)))

@@ -12,7 +12,7 @@ from sigfold.jobs.copies import Copies
 from sigfold.jobs.procedure import Procedure
 from sigfold.jobs.tasks import Series
 from sigfold.jobs.variables import encode
-from sigfold.methods.base import Method
+from sigfold.methods.base import Fits, Method
 from sigfold.methods.preprocessing.gene_filter import GeneFilter
 from sigfold.methods.preprocessing.in_fold import FoldSteps
 from sigfold.methods.preprocessing.nuisance import Nuisance
@@ -38,9 +38,7 @@ class FoldMatrices:
             encode(preprocessing.nuisance, columns, "--adjust") if preprocessing.nuisance else None
         )
         batches = preprocessing.combat.codes(columns, "--batch") if preprocessing.combat else None
-        self.steps = FoldSteps(
-            scaled.values, n_genes, preprocessing.quantile, batches, nuisance, self.covariates
-        )
+        self.steps = FoldSteps(scaled.values, n_genes, preprocessing.quantile, batches, nuisance)
         self._X = self._with_clinical(scaled.values[:, :n_genes])
         self._filter = GeneFilter(
             self._X, preprocessing.limits, [*procedure.forced, *range(n_genes, len(self.names))]
@@ -58,7 +56,7 @@ class FoldMatrices:
         problems = replace(problems, allowed=self._filter.allowed(problems.train))
         is_null = series == "null"
         if not self.is_shared:
-            X = self._with_clinical(steps.fit(problems.train[0]).matrix())
+            X = self._with_clinical(steps.fit(problems.train[0], self.covariates).matrix())
             return self._bind(X, is_null), problems
         # Only these two make permutations need another method than the observed labels do.
         is_null &= self.covariates is not None or self._procedure.wanted is not None
@@ -70,6 +68,13 @@ class FoldMatrices:
             residuals_on=self._residuals_on if is_null and not self._copies.of_residuals else None,
             nuisance=steps.variables,
         )
+
+    def genes_alone(self, method: Method[Any], problems: Problems) -> Fits:
+        """Observed fits as a run without covariates would make them."""
+        if not self.is_shared and self.steps.variables is not None:
+            X = self._with_clinical(self.steps.fit(problems.train[0]).matrix())
+            method = self._procedure.bind(X)
+        return method.fit(replace(problems, covariates=None))
 
     def filter_notes(self) -> list[str]:
         allowed = self._filter.allowed(np.ones((1, len(self._X)), bool))

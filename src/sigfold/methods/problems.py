@@ -33,7 +33,7 @@ class Problems:
     # Steps that are left to a method that `preprocesses`, in this order.
     quantiles: Quantiles | None = None
     residuals_on: Floats | None = None  # (n_variables, n_samples), removed as all samples fit them
-    nuisance: Floats | None = None  # Likewise, as the training samples fit them.
+    nuisance: Floats | None = None  # Likewise, as training samples fit them beside the covariates.
 
     @classmethod
     def of_all(cls, outcome: Outcome, seed: int = 0) -> Self:

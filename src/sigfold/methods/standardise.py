@@ -31,6 +31,11 @@ def training_basis(variables: Floats, train: Bools) -> tuple[Floats, Floats]:
     """Orthonormal rows that span the centred variables (..., n_variables, n_samples) on the
     training samples, and the map to them from the standardised variables. Spare rows are zero."""
     Z = standardise(variables, *training_moments(variables, train)) * train[..., None, :]
+    return orthonormal(Z)
+
+
+def orthonormal(Z: Floats) -> tuple[Floats, Floats]:
+    """Rows that span these, and the map to them. What is only rounding becomes zero."""
     variances, axes = np.linalg.eigh(Z @ Z.mT)
     to_basis = axes.mT / np.sqrt(np.where(variances > 1e-8, variances, np.inf))[..., None]
     return to_basis @ Z, to_basis

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sigfold.arrays import Ints
+from sigfold.arrays import Bools, Floats, Ints
 from sigfold.errors import InputError
 from sigfold.jobs.columns import Columns
 from sigfold.jobs.procedure import Layout
@@ -51,15 +51,29 @@ def find_subjects(
     return numbered(subjects), table if groups else {}
 
 
+def lacking_covariates(columns: Columns, covariates: Floats, notes: list[str]) -> Bools:
+    """Genes can stand in for a missing covariate, which would pass for adding to it."""
+    is_lacking = np.logical_or.reduce(np.isnan(covariates))
+    if lacking := np.compress(is_lacking, columns.sample_ids).tolist():
+        notes.append(
+            f"A covariate is missing for {count(len(lacking), 'sample')} ({listing(lacking, 3)}), "
+            "and taken as average. Genes that follow it can then seem to add to it, so these "
+            "samples keep their outcomes in every permutation."
+        )
+    return is_lacking
+
+
 def lay_out(
     columns: Columns,
     spec: Spec,
     chosen: dict[str, Any],
     subjects: Ints,
     labels: Ints,
+    is_fixed: Bools,
     subgroups: list[list[str]],
 ) -> Layout:
-    """`labels` numbers what is permuted: the outcome, with any covariates."""
+    """`labels` numbers what is permuted: the outcome, with any covariates. Fixed samples
+    are never permuted."""
     given = [
         f"--{name.replace('_', '-')}"
         for name in ("folds", "holdout", "leave_out")
@@ -82,7 +96,7 @@ def lay_out(
     return Layout(
         subjects=subjects.tolist(),
         balance=numbered(nothing, *blocks, *subgroups).tolist(),
-        blocks=numbered(nothing, *blocks).tolist(),
+        blocks=numbered(is_fixed * is_fixed.cumsum(), *blocks).tolist(),
         varies_within=bool(numbered(subjects, labels).max() >= n_subjects),
         folds=folds,
         repeats=repeats,
@@ -137,7 +151,7 @@ def check_permutable(layout: Layout, labels: Ints) -> None:
         raise InputError(
             "No permutation can change the outcome: it is the same throughout each batch, "
             "stratum or site, so their effect cannot be told from its effect. Check --batch, "
-            "--strata, --leave-out and --subject."
+            "--strata, --leave-out and --subject, and for gaps in --covariates."
         )
 
 

@@ -11,7 +11,13 @@ from sigfold.jobs.columns import Columns
 from sigfold.jobs.job import Subgroups
 from sigfold.jobs.preparing import checks
 from sigfold.jobs.preparing.cohort import Selected
-from sigfold.jobs.preparing.layout import check_permutable, check_sizes, find_subjects, lay_out
+from sigfold.jobs.preparing.layout import (
+    check_permutable,
+    check_sizes,
+    find_subjects,
+    lacking_covariates,
+    lay_out,
+)
 from sigfold.jobs.procedure import Preprocessing, Procedure, usable_metrics
 from sigfold.jobs.spec import Spec
 from sigfold.jobs.variables import Batches, encode, variables_of
@@ -57,8 +63,11 @@ def settle_procedure(
     labels = numbered(
         given.values, *(each for each in (given.event, given.tiers) if each is not None)
     )
-    permuted = numbered(labels, *encode(covariates, columns, "--covariates"))
-    layout = lay_out(columns, spec, chosen, subjects, permuted, [each.labels for each in subgroups])
+    measured = encode(covariates, columns, "--covariates")
+    permuted, is_fixed = numbered(labels, *measured), lacking_covariates(columns, measured, notes)
+    layout = lay_out(
+        columns, spec, chosen, subjects, permuted, is_fixed, [each.labels for each in subgroups]
+    )
     tiers = [target.classes[1], *target.tier_names] if target.tiers else []
     check_sizes(outcome, outcome.band_names() or tiers or target.classes, layout)
     check_permutable(layout, labels)
@@ -116,6 +125,6 @@ def _preprocessing(
         limits=limits,
         quantile=spec.normalize == "quantile",
         combat=Batches.of(columns, named["batch"]) if is_combat else None,
-        # ComBat takes the covariates' differences between batches away. This puts them back.
+        # ComBat removes the covariates' differences between batches; a linear model restores them.
         nuisance=adjusted if is_combat and not named["covariates"] else batches + adjusted,
     )

@@ -12,7 +12,6 @@ from sigfold.methods.base import CLASSES, Method, PlainData
 from sigfold.methods.greedy.subjects import SubjectRows, rows_for
 from sigfold.methods.linear.fits import LinearFits, training_figure
 from sigfold.methods.linear.models import LinearModels
-from sigfold.methods.preprocessing.nuisance import beside
 from sigfold.methods.problems import Problems
 from sigfold.methods.ranking import regression_targets
 from sigfold.methods.standardise import standardise, training_basis, training_moments
@@ -49,11 +48,16 @@ class Greedy(Method[GreedySettings]):
 
         rows = SubjectRows(problems.design, kind)
         train, targets = rows.train(problems), rows.values(targets)
-        nuisance, kept = problems.nuisance, problems.covariates
-        basis, covariates = (
-            targets[:, :0] if each is None else training_basis(rows.values(each), train)[0]
-            for each in (kept if nuisance is None else beside(nuisance, kept), kept)
-        )
+
+        def basis_of(*variables: Floats | None) -> Floats:
+            given = [rows.values(each) for each in variables if each is not None]
+            if not given:
+                return targets[:, :0]
+            for_each = [np.broadcast_to(each, (len(train), *each.shape[-2:])) for each in given]
+            return training_basis(np.hstack(for_each), train)[0]
+
+        basis = basis_of(problems.nuisance, problems.covariates)
+        covariates = basis_of(problems.covariates)
         follows = self._follows(targets.shape[1])
         searches = Searches(train, targets, basis, covariates, problems.allowed, follows)
         search = self._search_on(rows, problems.residuals_on)

@@ -40,12 +40,11 @@ class FoldSteps:
     quantile: bool
     batches: Ints | None  # For ComBat: each sample's, or -1.
     variables: Floats | None  # (n_variables, n_samples), for the linear model.
-    covariates: Floats | None = None  # Likewise, but their effects are kept.
 
-    def fit(self, train: Bools) -> "FittedSteps":
+    def fit(self, train: Bools, covariates: Floats | None = None) -> "FittedSteps":
         quantiles = self.ranked.fit(train[None]) if self.quantile else None
         nuisance = (
-            None if self.variables is None else Nuisance.of(self.variables, train, self.covariates)
+            None if self.variables is None else Nuisance.of(self.variables, train, covariates)
         )
         fitted = FittedSteps(self, train, quantiles, nuisance)
         if self.batches is None or not self.n_candidates:

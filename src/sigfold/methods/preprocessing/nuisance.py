@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sigfold.arrays import Bools, Floats
-from sigfold.methods.standardise import training_basis, training_moments
+from sigfold.methods.standardise import orthonormal, training_basis, training_moments
 
 
 class Nuisance(NamedTuple):
@@ -24,15 +24,19 @@ class Nuisance(NamedTuple):
     def of(cls, variables: Floats, train: Bools, covariates: Floats | None = None) -> Self:
         """variables : (n_variables, n_samples); train : (..., n_samples)
 
-        Covariates (..., any, n_samples) are fitted too, and their effects kept. Otherwise a gene
-        that follows age would, beside age, give away a batch of older patients.
+        The effects of covariates (..., any, n_samples) are kept, as far as they can be told from
+        the variables'. Otherwise a gene that follows age would, beside age, give away a batch of
+        older patients.
         """
-        fitted, own = beside(variables, covariates), slice(len(variables))
-        centres, spreads = training_moments(fitted, train)
-        basis, to_basis = training_basis(fitted, train)
-        offsets = np.nan_to_num(variables - centres[..., own, None])
-        to_effects = basis.mT @ to_basis[..., own] / spreads[..., None, own]
-        return cls(1.0 * train[..., None], centres[..., own], offsets, to_effects)
+        centres, spreads = training_moments(variables, train)
+        basis, to_basis = training_basis(variables, train)
+        offsets = np.nan_to_num(variables - centres[..., None])
+        to_effects = basis.mT @ to_basis / spreads[..., None, :]
+        if covariates is not None:
+            kept, _ = training_basis(covariates, train)
+            apart, to_apart = orthonormal(kept - kept @ basis.mT @ basis)
+            to_effects -= apart.mT @ to_apart @ (kept @ to_effects)
+        return cls(1.0 * train[..., None], centres, offsets, to_effects)
 
     def effects(self, values: Floats) -> Floats:
         """(..., n_genes, n_variables)"""
@@ -46,14 +50,6 @@ class Nuisance(NamedTuple):
 
     def removed_from(self, values: Floats) -> Floats:
         return values - self.effects(values) @ self.offsets
-
-
-def beside(variables: Floats, covariates: Floats | None) -> Floats:
-    """The variables, then each problem's covariates."""
-    if covariates is None:
-        return variables
-    for_each = np.broadcast_to(variables, (*covariates.shape[:-2], *variables.shape))
-    return np.concatenate([for_each, covariates], axis=-2)
 
 
 def remove_effects(values: Floats, variables: Floats, centres: Floats, effects: Floats) -> Floats:
