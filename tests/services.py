@@ -174,6 +174,7 @@ PartitionName=debug Nodes=ALL Default=YES MaxTime=INFINITE State=UP
 def slurm_node():
     """One node that poses as eight cores. Yields the variables that lead to it."""
     munged, controller, daemon = map(program, ["munged", "slurmctld", "slurmd"])
+    program("sbatch")  # The client commands are a package of their own.
     host = socket.gethostname().partition(".")[0]
     # Slurm's daemons listen on the address of the host's name.
     is_private = ipaddress.ip_address(socket.gethostbyname(host)).is_loopback
