@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sigfold.arrays import Bools, Floats, Singles, bitsets, in_blocks
+from sigfold.arrays import Bools, Floats, Singles, bitsets, has_gaps, in_blocks
 from sigfold.methods.base import PlainData
 from sigfold.methods.standardise import RESOLUTION
 
@@ -46,6 +46,8 @@ class GeneFilter:
 
     def allowed(self, train: Bools) -> Bools | None:
         """(n_problems, n_columns), or None if every gene passes."""
+        if self._has_nothing_to_judge:
+            return None
         limits, n = self._limits, train.sum(1, keepdims=True)
         allowed = ~self._gaps.reaches(train, np.floor(limits.max_missing * n) + 1)
         if limits.least_level is not None:
@@ -63,6 +65,11 @@ class GeneFilter:
             variance = np.where(allowed, variance, -1).copy("C")
             variance[:, self._exempt] = -1
             allowed &= variance >= np.partition(variance, -most, axis=1)[:, -most, None]
+
+    @cached_property
+    def _has_nothing_to_judge(self) -> bool:
+        limits = self._limits.least_level, self._limits.min_sd, self._limits.most_variable
+        return all(limit is None for limit in limits) and not has_gaps(self._by_gene)
 
     @cached_property
     def _gaps(self) -> _Tally:
