@@ -27,10 +27,6 @@ def oracle(shared_data):
     return read
 
 
-def whole(outcome):
-    return HeldOut.of_all(outcome)
-
-
 @pytest.mark.parametrize("name", ["strong", "medium", "weak", "tied"])
 def test_roc_curves_cutoffs_and_delong(oracle, name):
     data, expected = oracle("roc/input.csv"), oracle("roc/results.json")["scores"][name]
@@ -41,7 +37,10 @@ def test_roc_curves_cutoffs_and_delong(oracle, name):
         atol=1e-12,
     )
     interval = one_cohort.interval(
-        "auc", whole(Outcome(y, 2)), Predictions.of_two(score[None], y[None] > 0), np.arange(79)
+        "auc",
+        HeldOut.of_all(Outcome(y, 2)),
+        Predictions.of_two(score[None], y[None] > 0),
+        np.arange(79),
     )
     assert interval == pytest.approx([expected["rocr_auc"], *expected["delong_ci95"]], abs=1e-12)
     for fpr, key in ((0.05, "fpr_05"), (0.1, "fpr_10")):
@@ -73,7 +72,7 @@ def test_survival(oracle, name):
         assert log_rank(time, event, pd.factorize(data[column])[0]) == pytest.approx(
             (test["chisq"], test["df"], test["p"]), rel=1e-9
         )
-    held_out = whole(Outcome(time, 0, event=event))
+    held_out = HeldOut.of_all(Outcome(time, 0, event=event))
     for key, score in (
         ("score", data["score"].to_numpy()),
         ("score_rounded", data["score"].round().to_numpy()),

@@ -107,6 +107,7 @@ def _options_of_each(options: dict[str, Any]) -> dict[str, dict[str, Any]]:
         raise InputError(
             "Name the methods to compare with --methods, as in --methods greedy,top-genes."
         )
+    # Every name is checked here, before it is looked up.
     settings, *_ = (split_options({**options, "method": name})[0].set for name in names)
     apart = [name for name in names if not method_named(name).is_comparable]
     if options.get("early_stop") or options.get("statistic") == "apparent" or apart:

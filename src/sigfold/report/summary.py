@@ -1,5 +1,6 @@
 """The short summary that ends a run."""
 
+from sigfold.methods.registry import FROM_PYTHON
 from sigfold.report.figures_in_words import (
     METRIC_NAMES,
     interval_text,
@@ -95,7 +96,7 @@ def _tiers(findings: Findings, models: list[str], width: int) -> list[str]:
 def _panel(findings: Findings) -> list[str]:
     result = findings.result
     table, panel = findings.tables["selection_frequency"], result["panel"]
-    if not panel and result["method"] == "estimator":
+    if not panel and result["method"] == FROM_PYTHON:
         return []
     if not panel:
         return ["The search found no gene, so the genes change no sample's answer."]

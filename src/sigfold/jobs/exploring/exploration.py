@@ -13,7 +13,7 @@ from sigfold.jobs.exploring.cohort_table import cohort_table
 from sigfold.jobs.exploring.options import ExploreOptions
 from sigfold.jobs.exploring.structure import describe_structure
 from sigfold.jobs.exploring.survival import survival_by
-from sigfold.jobs.findings.counts import left_out_counts, left_out_table
+from sigfold.jobs.findings.counts import class_sizes, left_out_counts, left_out_table
 from sigfold.jobs.preparing.classes import MEANS_CONTROL, class_named
 from sigfold.jobs.preparing.cohort import Selected, select
 from sigfold.jobs.procedure import Target
@@ -66,13 +66,12 @@ def explore(
     log_ranks: Record = {}
     if target.events is not None:
         tables["kaplan_meier"], log_ranks = survival_by(columns, options.by, target.outcome())
-    sizes = dict(zip(groups, np.bincount(codes).tolist(), strict=True)) if target.classes else {}
     result = {
         "n_samples": len(ids),
         "n_genes": len(genes),
         "outcome": selected.named["outcome"][0],
         "outcome_kind": target.outcome().kind,
-        "classes": sizes,
+        "classes": class_sizes(target.outcome(), target.classes),
         "control": target.classes[control] if target.classes else None,
         "left_out": left_out_counts(selected.left_out),
         "scaling": [step.model_dump(exclude={"values"}) for step in selected.scaling],

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sigfold.arrays import Bools, Floats, Ints
+from sigfold.arrays import Bools, Floats, Ints, round_up
 from sigfold.methods.forward import linear_kernel, svm_kernel
 from sigfold.methods.machines import ModelName, lssvm_held_out, rbf, ridge_penalty, targets
 from sigfold.methods.scanning import ErrorCounts
@@ -102,7 +102,7 @@ def _svm(cost: float, splits: Splits, panel: Floats, genes: Floats) -> ErrorCoun
     outcome, held_out = splits.outcome, np.ascontiguousarray(splits.held_out)
     classes = outcome.values.astype(np.int64)
     limits = (cost * outcome.sample_weights).astype(np.float32)
-    dual = svm_kernel.make_dual(classes.size + -classes.size % svm_kernel.ROW_MULTIPLE)
+    dual = svm_kernel.make_dual(round_up(classes.size, svm_kernel.ROW_MULTIPLE))
     votes = np.empty((classes.size, outcome.n_classes), np.int64)
     errors = np.empty((len(genes), len(held_out)), np.uint16)
     for gram, out in zip(_grams(panel, genes), errors, strict=True):

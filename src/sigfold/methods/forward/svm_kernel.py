@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sigfold.arrays import Bools, Floats, Ints, Singles
+from sigfold.arrays import Bools, Floats, Ints, Singles, round_up
 from sigfold.methods.jit import aligned_zeros, kernel
 from sigfold.methods.scanning import ErrorCounts
 
@@ -176,6 +176,6 @@ def svm_errors(
 
 def padded_gram(kernel_values: Floats | Singles) -> Singles:
     n = kernel_values.shape[-1]
-    gram = aligned_zeros((*kernel_values.shape[:-1], n + -n % ROW_MULTIPLE), np.float32)
+    gram = aligned_zeros((*kernel_values.shape[:-1], round_up(n, ROW_MULTIPLE)), np.float32)
     gram[..., :n] = kernel_values
     return gram

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from sigfold.methods.registry import FROM_PYTHON
 from sigfold.report.command import command
 from sigfold.report.methods_text import methods_paragraph
 from sigfold.report.page import Block, Code, Page, Text, table
@@ -61,7 +62,7 @@ def page(findings: Findings, enrichment: pd.DataFrame | None) -> Page:
 def _panel_line(result: Record, is_validated: bool) -> Text:
     genes, roles = result["panel"], result["roles"]
     if not genes:
-        is_external = result["method"] == "estimator"
+        is_external = result["method"] == FROM_PYTHON
         return Text(
             "None; the estimator saw every gene." if is_external else "The search found no gene.",
             "Panel:",
@@ -121,7 +122,7 @@ def _performance(findings: Findings) -> Iterator[Block]:
 def _provenance(findings: Findings) -> Iterator[Block]:
     provenance = findings.provenance
     yield Text(methods_paragraph(findings), "A methods paragraph")
-    if findings.result["method"] != "estimator":  # Only Python can pass one.
+    if findings.result["method"] != FROM_PYTHON:
         yield Code(command(provenance), "To repeat the run")
     rows = [
         (
