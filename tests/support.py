@@ -45,3 +45,16 @@ def problems_of(train, y, n_classes, **more):
     train = np.atleast_2d(train)
     outcome = Outcome(np.broadcast_to(y, train.shape).astype(float), n_classes, **more)
     return Problems(train, outcome, Design.plain(train.shape[1]), np.zeros((len(train), 1), int))
+
+
+def nearly(value, **tolerances):
+    """`pytest.approx` for nested JSON."""
+    if isinstance(value, dict):
+        return {key: nearly(each, **tolerances) for key, each in value.items()}
+    if isinstance(value, list):
+        return [nearly(each, **tolerances) for each in value]
+    return pytest.approx(value, nan_ok=True, **tolerances) if isinstance(value, float) else value
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 import sigfold
-from sigfold.jobs.execute import Analysis
+from sigfold.jobs.analysis import Analysis
 from sigfold.simulation import simulate_cohort
 from sigfold.workers.backend import Report
 from sigfold.workers.inline import InlineBackend
