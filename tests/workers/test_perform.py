@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 import sigfold
+from sigfold import source
 from sigfold.workers import perform
 from sigfold.workers.backend import Attempt
 from sigfold.workers.perform import Performer
@@ -26,7 +27,7 @@ def test_a_worker_with_room_loads_each_dataset_once(runs, monkeypatch, room, sta
 
 def test_a_worker_says_what_is_wrong_with_it(runs, tmp_path):
     message = {"location": runs[0], "task": "final-0-1", "number": 1, "version": "9.9", "new": 1}
-    assert f"{sigfold.__version__}, and the scheduler 9.9" in Performer().answer(message)["cause"]
+    assert f"{source.build()}, and the scheduler 9.9" in Performer().answer(message)["cause"]
     report = Performer().perform(Attempt(str(tmp_path / "unmounted"), "final-0-1", 1))
     assert report.status == "failed"
     assert f"cannot see {tmp_path}/unmounted" in report.cause

@@ -6,13 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from sigfold.api.result import Result
+from sigfold.api.result import Result, load
 from sigfold.api.stages import agree_cost, cost_on, finish_run, note_compiling
 from sigfold.api.summarised import Summarised
 from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError
 from sigfold.jobs import comparison
 from sigfold.jobs.cost import combined
+from sigfold.jobs.job import Job
 from sigfold.jobs.job_file import unpack
 from sigfold.jobs.placement import split_options
 from sigfold.jobs.plan import Plan
@@ -23,10 +24,10 @@ from sigfold.readers.cohort import Source, read_cohort
 from sigfold.report.comparison_summary import comparison_summary
 from sigfold.report.publish import publish_or_note
 from sigfold.storage.dataset import Dataset
-from sigfold.storage.records import Record
+from sigfold.storage.records import Record, read_record
 from sigfold.storage.results_folder import claim, write_results
-from sigfold.storage.run_directory import RunDirectory
-from sigfold.storage.store import open_store
+from sigfold.storage.run_directory import RunDirectory, read_tables
+from sigfold.storage.store import Store, open_store
 from sigfold.wording import listing
 
 
@@ -76,6 +77,8 @@ def compare(
         watcher.note(note)
     del cohort
 
+    if closed := [name for name, plan in plans.items() if plan.is_closed]:
+        return _stored(folder, list(plans), closed)
     total = combined([cost_on(plan, placement) for plan in plans.values()])
     if total.needs_consent and not placement.yes and not watcher.accepts(total):
         raise InputError(f"Not started. {total} To go ahead as it is, add --yes.")
@@ -84,7 +87,8 @@ def compare(
     for name, plan in plans.items():
         watcher.note(f"\n{name}")
         estimate = agree_cost(plan, placement, watcher)
-        job = register(plan.run, plan.job, datasets[plan.job.procedure.values_sha256])
+        register(plan.run, plan.job, datasets[plan.job.procedure.values_sha256])
+        job = Job.of(plan.run)
         runs[name] = finish_run(Plan(plan.run, job), placement, estimate, watcher, no_report)
     result, table = comparison.compare(
         {name: each.stored for name, each in runs.items()},
@@ -94,6 +98,18 @@ def compare(
     if not no_report:
         publish_or_note(out, watcher.warn)
     return Comparison(result, table, runs)
+
+
+def _stored(folder: Store, methods: list[str], closed: list[str]) -> Comparison:
+    """The comparison that other code made, if it is the one that was asked for."""
+    stored = read_record(folder, "comparison.json") or {}
+    if closed != methods or list(stored.get("methods", ())) != methods:
+        raise InputError(
+            f"{folder.location} holds runs that other code finished ({listing(closed)}), and "
+            "results of different code are never compared. Give --out a new folder."
+        )
+    runs = {name: load(folder.at(name).location) for name in methods}
+    return Comparison(stored, read_tables(folder)["comparison"], runs)
 
 
 def _options_of_each(options: dict[str, Any]) -> dict[str, dict[str, Any]]:

@@ -78,7 +78,8 @@ def run(
         watcher.note(note)
     stored_twin(directory, job)
     estimate = agree_cost(Plan(directory, job), placement, watcher)
-    plan = Plan(directory, register(directory, job, dataset))
+    register(directory, job, dataset)
+    plan = Plan(directory, Job.of(directory))
     del dataset  # Tasks read the stored copy.
     return finish_run(plan, placement, estimate, watcher, no_report)
 

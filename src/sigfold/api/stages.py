@@ -13,6 +13,7 @@ from sigfold.methods.registry import method_named
 from sigfold.report.publish import publish_or_note
 from sigfold.scheduler.foreground import finish
 from sigfold.storage.report_files import has_report
+from sigfold.storage.run_directory import RESULT
 from sigfold.workers.choice import open_backend, workers_that_fit
 
 _A_WHILE_SECONDS = 30
@@ -35,6 +36,8 @@ def agree_cost(plan: Plan, placement: Placement, watcher: Watcher) -> cost.Estim
     estimate = cost_on(plan, placement)
     if plan.is_complete:
         return estimate
+    if plan.restart_note:
+        watcher.warn(plan.restart_note)
     # The summary has these too, but nobody should wait long to hear of a confounder.
     for note in estimate.notes if estimate.seconds > _A_WHILE_SECONDS else []:
         watcher.note(f"Note: {note}")
@@ -52,6 +55,8 @@ def cost_on(plan: Plan, placement: Placement) -> cost.Estimate:
 def finish_run(
     plan: Plan, placement: Placement, estimate: cost.Estimate, watcher: Watcher, no_report: bool
 ) -> Result:
+    if plan.is_closed:
+        return _load_closed(plan, watcher)
     if plan.is_complete:  # At most the merge is left, which needs no cluster.
         placement = Placement(workers=1)
     elif placement.backend in ("local", "dask") and placement.workers is None:
@@ -61,4 +66,15 @@ def finish_run(
             finish(plan, backend, watcher.note, watcher.progress)
     if not no_report and not has_report(plan.run.store):
         publish_or_note(plan.run.location, watcher.warn)
+    return load(plan.run.location)
+
+
+def _load_closed(plan: Plan, watcher: Watcher) -> Result:
+    finished = f"{plan.run.location} was finished by other code ({plan.stored_code})"
+    if not plan.run.has_whole_findings():
+        raise InputError(
+            f"{finished}, and some of its findings are lost. Restore them from a copy; or delete "
+            f"its {RESULT} and resume it, to compute it all again."
+        )
+    watcher.note(f"{finished}. These are its results, unchanged.")
     return load(plan.run.location)

@@ -1,15 +1,19 @@
 """Do one task: read the run's folder, compute, publish."""
 
+import platform
 from dataclasses import replace
 
+from sigfold import source
 from sigfold.arrays import Floats
+from sigfold.errors import RunError
 from sigfold.jobs.analysis import Analysis
 from sigfold.jobs.fold_matrices import FoldMatrices
 from sigfold.jobs.job import Job
 from sigfold.jobs.procedure import Procedure
-from sigfold.jobs.scans import requested_scan, scan_result, stored_conclusion
+from sigfold.jobs.scans import ScanFiles, scan_result
 from sigfold.jobs.tasks import Resample, ScanBlock, task_of
 from sigfold.methods.preprocessing.scaling import scale
+from sigfold.methods.registry import code_of
 from sigfold.storage.dataset import Dataset
 from sigfold.storage.dataset_files import StoredDataset
 from sigfold.storage.mapped import shared
@@ -26,18 +30,27 @@ class Executor:
     def execute(self, location: str, task_id: str) -> None:
         """Safe to repeat, and to run in two places at once."""
         run = RunDirectory(location)
-        if run.read_task(task_id) is not None:
-            return
-        analysis = self._load(run, Job.of(run).procedure)
+        job = Job.of(run)
+        if not job.is_of_this_code:
+            raise RunError(
+                f"The worker on {platform.node()} runs {code_of(job.procedure.method)}, and the "
+                f"run needs {job.code}. Install one version everywhere, and restart the workers."
+            )
+        if (stored := run.read_task(task_id)) is not None:
+            if stored.get("stamp") == job.stamp:
+                return
+            run.discard_task(task_id)
+        analysis, scans = self._load(run, job.procedure), ScanFiles(run, job.stamp)
         match task := task_of(task_id):
             case Resample():
-                conclusion = stored_conclusion(run, task) if task.series != "null" else None
+                conclusion = scans.conclusion(task) if task.series != "null" else None
                 result = {"items": analysis.compute(task, conclusion)}
             case ScanBlock():
-                result = scan_result(analysis.scan(task.fit, requested_scan(run, task)))
+                result = scan_result(analysis.scan(task.fit, scans.requested(task)))
             case _:
                 raise ValueError(f"{task_id!r} is not a task id")
-        run.publish_task(task_id, {"procedure": analysis.procedure.fingerprint, **result})
+        source.check_unchanged()
+        run.publish_task(task_id, {"stamp": job.stamp, **result})
 
     def _load(self, run: RunDirectory, procedure: Procedure) -> Analysis:
         # By content, because a folder can be deleted and its name used for another job.

@@ -9,6 +9,7 @@ from sigfold.jobs.procedure import Procedure
 from sigfold.jobs.spec import Spec
 from sigfold.jobs.tasks import Series
 from sigfold.methods.base import PlainData
+from sigfold.methods.registry import METHODS, code_of
 from sigfold.storage.records import DamagedFileError, Record
 from sigfold.storage.run_directory import JOB, RunDirectory
 
@@ -29,6 +30,7 @@ class Subgroups(PlainData):
 
 
 class Job(PlainData):
+    code: str  # Which code computes its results.
     spec: Spec
     procedure: Procedure
     permutations: int
@@ -42,7 +44,7 @@ class Job(PlainData):
     notes: list[str]
     seconds_per_fit: float  # On permuted labels.
     seconds_per_observed_fit: float
-    footprint: Footprint = Footprint()
+    footprint: Footprint
     inputs: list[Input]
     created: str
 
@@ -55,6 +57,18 @@ class Job(PlainData):
 
     def record(self) -> Record:
         return self.model_dump(mode="json")
+
+    @property
+    def stamp(self) -> str:
+        """Every stored result bears it, and one that bears another is never used."""
+        return f"{self.procedure.fingerprint} {self.code}"
+
+    @property
+    def is_of_this_code(self) -> bool:
+        return self.procedure.method in METHODS and self.code == code_of(self.procedure.method)
+
+    def for_this_code(self) -> Self:
+        return self.model_copy(update={"code": code_of(self.procedure.method)})
 
     @property
     def n_genes(self) -> int:

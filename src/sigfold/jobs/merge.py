@@ -125,6 +125,7 @@ def _provenance(job: Job) -> Record:
         "inputs": [source.model_dump() for source in job.inputs],
         "values_sha256": job.procedure.values_sha256,
         "reading_notes": job.reading_notes,
+        "code": job.code,
         "versions": {
             "sigfold": __version__,
             "python": platform.python_version(),

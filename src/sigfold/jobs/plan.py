@@ -8,10 +8,9 @@ import numpy as np
 
 from sigfold.jobs.job import Job
 from sigfold.jobs.results import Results
-from sigfold.jobs.scans import SpreadSearch, stored_conclusion
+from sigfold.jobs.scans import ScanFiles, SpreadSearch
 from sigfold.jobs.tasks import Resample, ScanBlock, Series, task_of
 from sigfold.methods.scanning import Scanning
-from sigfold.storage.records import Record
 from sigfold.storage.run_directory import RunDirectory
 from sigfold.validation.significance import PermutationTest
 
@@ -35,12 +34,17 @@ class Progress:
 class Plan:
     """Hands out task ids, observed labels first, and takes in their results.
 
-    Making one writes nothing.
+    It counts only results of this code, and a run that other code has finished `is_closed`.
+    Making a plan writes nothing.
     """
 
     def __init__(self, run: RunDirectory, job: Job) -> None:
-        self.run, self.job, self.results = run, job, Results(job)
+        self.run, self.job = run, job.for_this_code()
+        self.results = Results(self.job)
+        self._scans = ScanFiles(run, self.job.stamp)
         self._method = job.procedure.bind_shape()
+        self.stored_code: str = (run.existing_job() or {}).get("code", self.job.code)
+        self.is_closed = self.stored_code != self.job.code and run.is_finished()
         self._searches: dict[Resample, SpreadSearch] = {}
         stored = [task for task in map(task_of, run.finished_tasks()) if isinstance(task, Resample)]
         self._tasks_done = sum(map(self._read, stored))
@@ -56,7 +60,7 @@ class Plan:
             task = self._waiting.popleft()
             if task.series == "null" and self.results.stopped_early:
                 self._unfinished.discard(task.id)
-            elif self._is_spread(task.series) and stored_conclusion(self.run, task) is None:
+            elif self._is_spread(task.series) and self._scans.conclusion(task) is None:
                 self._start_search(task)
             else:
                 return task.id
@@ -74,7 +78,17 @@ class Plan:
 
     @property
     def is_complete(self) -> bool:
-        return self.results.is_complete
+        return self.is_closed or self.results.is_complete
+
+    @property
+    def restart_note(self) -> str:
+        """Empty, unless the work that is stored has to be done again."""
+        if self.is_closed or self.stored_code == self.job.code:
+            return ""
+        return (
+            f"This run was started by other code ({self.stored_code}). Results of different code "
+            "are never merged, so it is computed again from its stored job."
+        )
 
     @property
     def fits_left(self) -> int:
@@ -89,8 +103,9 @@ class Plan:
         )
 
     def fits_left_in(self, series: Series) -> int:
-        is_needed = series != "null" or not self.results.stopped_early
-        return int(np.count_nonzero(~self.results.have[series])) * is_needed
+        if self.is_closed or (series == "null" and self.results.stopped_early):
+            return 0
+        return int(np.count_nonzero(~self.results.have[series]))
 
     def progress(self) -> Progress:
         done, results = self._tasks_done, self.results
@@ -111,7 +126,9 @@ class Plan:
 
     def _start_search(self, fit: Resample) -> None:
         assert isinstance(self._method, Scanning)
-        self._searches[fit] = SpreadSearch(self.run, fit, self._method.new_search(), self.n_blocks)
+        self._searches[fit] = SpreadSearch(
+            self._scans, fit, self._method.new_search(), self.n_blocks
+        )
         self._advance(fit)
 
     def _advance(self, fit: Resample) -> None:
@@ -128,9 +145,9 @@ class Plan:
 
     def _read(self, task: Resample | ScanBlock) -> bool:
         result = self.run.read_task(task.id)
-        if result is None:
+        if result is None or result.get("stamp") != self.job.stamp:
             return False
-        if not self._answers(task, result):
+        if isinstance(task, Resample) and len(result.get("items", [])) != task.stop - task.start:
             self.run.discard_task(task.id)
             return False
         if isinstance(task, Resample):
@@ -138,12 +155,6 @@ class Plan:
         else:
             self._searches[task.fit].add(task, result)
         return True
-
-    def _answers(self, task: Resample | ScanBlock, result: Record) -> bool:
-        is_whole = (
-            isinstance(task, ScanBlock) or len(result.get("items", [])) == task.stop - task.start
-        )
-        return is_whole and result.get("procedure") == self.job.procedure.fingerprint
 
     def _missing(self, series: Series) -> Iterator[Resample]:
         have = self.results.have[series]

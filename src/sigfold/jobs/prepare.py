@@ -21,7 +21,7 @@ from sigfold.jobs.preparing.scaling import ct_table
 from sigfold.jobs.preparing.settling import settle_procedure
 from sigfold.jobs.preparing.subgroups import subgroups_of
 from sigfold.jobs.spec import RUN_DEFAULTS, Spec
-from sigfold.methods.registry import method_named
+from sigfold.methods.registry import code_of, method_named
 from sigfold.readers.cohort import Source, as_path, read_cohort
 from sigfold.storage.dataset import Dataset
 from sigfold.validation.look_alikes import Likeness
@@ -71,6 +71,7 @@ def prepare(
     tables = audit(selected, procedure, likeness, notes)
     tables |= {"look_alikes": look_alikes, "ct_values": ct_table(dataset, selected.scaling)}
     job = Job(
+        code=code_of(spec.method),
         spec=spec,
         procedure=procedure,
         permutations=chosen["permutations"],

@@ -7,6 +7,7 @@ conclusion, and an ordinary task turns that into the fit.
 
 import base64
 import zlib
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,9 +17,47 @@ from sigfold.storage.records import DamagedFileError, Record, encode, read_recor
 from sigfold.storage.run_directory import RunDirectory
 
 
+@dataclass(frozen=True)
+class ScanFiles:
+    """The requests and conclusions of one job's searches."""
+
+    run: RunDirectory
+    stamp: str
+
+    def request(self, fit: Resample, step: int, scan: Scan, n_blocks: int) -> int:
+        """Returns the number of blocks. An earlier scheduler's stands, as results are cut to it."""
+        name = f"{fit.id}-step-{step}"
+        n_blocks = self._read(name).get("n_blocks", len(scan.blocks(n_blocks)))
+        self._write(name, {"scan": scan.model_dump(), "n_blocks": n_blocks})
+        return n_blocks
+
+    def requested(self, block: ScanBlock) -> Scan:
+        name = f"{block.fit.id}-step-{block.step}"
+        if not (request := self._read(name)):
+            raise DamagedFileError(f"{self.run.location}/scans/{name}.json", "it is missing")
+        return Scan(**request["scan"]).blocks(request["n_blocks"])[block.block]
+
+    def conclude(self, fit: Resample, conclusion: Conclusion) -> None:
+        self._write(fit.id, {"conclusion": conclusion})
+
+    def conclusion(self, fit: Resample) -> Conclusion | None:
+        return self._read(fit.id).get("conclusion")
+
+    def _write(self, name: str, record: Record) -> None:
+        self.run.store.replace(f"scans/{name}.json", encode({"stamp": self.stamp, **record}, None))
+
+    def _read(self, name: str) -> Record:
+        """A file that is damaged, or is another job's, counts as absent: it can be made again."""
+        try:
+            record = read_record(self.run.store, f"scans/{name}.json") or {}
+        except DamagedFileError:
+            return {}
+        return record if record.get("stamp") == self.stamp else {}
+
+
 class SpreadSearch:
-    def __init__(self, run: RunDirectory, fit: Resample, search: Search, n_blocks: int) -> None:
-        self._run, self._fit, self._search, self._n_blocks = run, fit, search, n_blocks
+    def __init__(self, files: ScanFiles, fit: Resample, search: Search, n_blocks: int) -> None:
+        self._files, self._fit, self._search, self._n_blocks = files, fit, search, n_blocks
         self._asked: list[ScanBlock] = []
         self._scored: dict[ScanBlock, Scored | None] = {}
         self._step = 0
@@ -30,18 +69,11 @@ class SpreadSearch:
             self._step += 1
         scan = self._search.ask()
         if scan is None:
-            self._run.store.replace(
-                f"scans/{self._fit.id}.json", encode(self._search.conclusion(), None)
-            )
+            self._files.conclude(self._fit, self._search.conclusion())
             for block in self._asked:  # Error vectors are bulky, and the conclusion replaces them.
-                self._run.discard_task(block.id)
+                self._files.run.discard_task(block.id)
             return []
-        key = _request_key(self._fit, self._step)
-        # An earlier scheduler's blocks stand, since its results are cut to them.
-        n_blocks = (_read(self._run, key) or {}).get("n_blocks", len(scan.blocks(self._n_blocks)))
-        self._run.store.replace(
-            key, encode({"scan": scan.model_dump(), "n_blocks": n_blocks}, None)
-        )
+        n_blocks = self._files.request(self._fit, self._step, scan, self._n_blocks)
         self._scored = {ScanBlock(self._fit, self._step, block): None for block in range(n_blocks)}
         self._asked += self._scored
         return list(self._scored)
@@ -56,14 +88,6 @@ class SpreadSearch:
         return all(self._scored.values())
 
 
-def requested_scan(run: RunDirectory, block: ScanBlock) -> Scan:
-    key = _request_key(block.fit, block.step)
-    request = _read(run, key)
-    if request is None:
-        raise DamagedFileError(f"{run.location}/{key}", "it is missing")
-    return Scan(**request["scan"]).blocks(request["n_blocks"])[block.block]
-
-
 def scan_result(scored: Scored) -> Record:
     return {
         "genes": scored.genes.tolist(),
@@ -73,19 +97,3 @@ def scan_result(scored: Scored) -> Record:
             zlib.compress(scored.errors.astype("<u2").tobytes(), 1)
         ).decode(),
     }
-
-
-def stored_conclusion(run: RunDirectory, fit: Resample) -> Conclusion | None:
-    return _read(run, f"scans/{fit.id}.json")
-
-
-def _request_key(fit: Resample, step: int) -> str:
-    return f"scans/{fit.id}-step-{step}.json"
-
-
-def _read(run: RunDirectory, key: str) -> Record | None:
-    """A damaged file counts as absent, because it can be made again."""
-    try:
-        return read_record(run.store, key)
-    except DamagedFileError:
-        return None

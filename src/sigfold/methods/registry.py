@@ -3,6 +3,8 @@
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
+from sigfold import source
+
 if TYPE_CHECKING:
     from sigfold.methods.base import Method
 
@@ -30,3 +32,10 @@ def offered_methods() -> list[str]:
 
 def method_named(name: str) -> "type[Method[Any]]":
     return pkgutil.resolve_name(METHODS[name])
+
+
+def code_of(name: str) -> str:
+    """Names all the code behind this method's results. Only results of equal code are merged."""
+    package = method_named(name).__module__.partition(".")[0]
+    own = "" if package == "sigfold" else f", {package} {source.digest(package)}"
+    return f"sigfold {source.build()}{own}"

@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Literal
 
+from sigfold import source
 from sigfold.errors import RunError, SigfoldError
 from sigfold.jobs.job import Job
 from sigfold.jobs.merge import merge
 from sigfold.jobs.plan import Plan
+from sigfold.jobs.register import is_finished_by_other_code
 from sigfold.report.publish import publish_or_note
 from sigfold.scheduler.status import REPORTING, State, status_record
 from sigfold.storage.records import Record
@@ -46,7 +48,14 @@ class Drive:
             if run.is_cancelled():
                 return self._end("cancelled")
             self._job_record = run.read_job()
-            self.plan = plan or Plan(run, Job.of(run, self._job_record))
+            job = Job.of(run, self._job_record)
+            self.plan = plan or Plan(run, job)
+            if is_finished_by_other_code(run, job):
+                return self._end("done")
+            if not job.is_of_this_code:
+                if plan is None:  # Whoever made a plan has said so, with its cost.
+                    note(self.plan.restart_note)
+                self._start_afresh(job)
             progress = self.plan.progress()
             left = count(progress.tasks_total - progress.tasks_done, "task")
             run.journal.log(f"Started by {run.lease.holder()}, with {left} to do.")
@@ -107,6 +116,12 @@ class Drive:
                 self.run.journal.log("Its scheduler stopped. Finished work is kept.")
         self.run.lease.release()
 
+    def _start_afresh(self, job: Job) -> None:
+        self.run.journal.log(self.plan.restart_note)
+        self.run.discard_work()
+        self._job_record = job.for_this_code().record()
+        self.run.revise_job(self._job_record)
+
     def _finish_if_complete(self) -> None:
         if not self.plan.is_complete:
             return
@@ -119,6 +134,7 @@ class Drive:
         if self._reports:
             self._record("running", REPORTING)
         if findings:
+            source.check_unchanged()
             self.run.write_findings(findings)
         if self._reports and not has_report(self.run.store):
             publish_or_note(self.run.location, self.say)

@@ -3,6 +3,7 @@
 import io
 import json
 import math
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from sigfold.errors import InputError
@@ -11,10 +12,11 @@ from sigfold.storage.store import Store
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 1
-PARQUET_METADATA = {b"sigfold_format_version": str(FORMAT_VERSION).encode()}
+PARQUET_METADATA = {b"sigfold_format_version": b"1"}
 
 Record = dict[str, Any]
+# For one kind of file: from format 1 to 2, from 2 to 3, and so on. With none, it is at format 1.
+Upgrades = Sequence[Callable[[Record], Record]]
 
 
 class DamagedFileError(InputError):
@@ -25,8 +27,8 @@ class DamagedFileError(InputError):
         )
 
 
-def encode(record: Record, indent: int | None = 2) -> bytes:
-    versioned = {"format_version": FORMAT_VERSION, **record}
+def encode(record: Record, indent: int | None = 2, upgrades: Upgrades = ()) -> bytes:
+    versioned = {"format_version": 1 + len(upgrades), **record}
     return (
         (_one_line(versioned) if indent is None else _laid_out(versioned, "\n")) + "\n"
     ).encode()
@@ -63,21 +65,27 @@ def rounded(value: Any) -> Any:
     return value
 
 
-def decode(content: bytes, place: object) -> Record:
-    """The record without its version. `place` names it in errors."""
+def decode(content: bytes, place: object, upgrades: Upgrades = ()) -> Record:
+    """The record in the present format, without its version. `place` names it in errors."""
     try:
         record = json.loads(content)
-        is_newer = record.pop("format_version") > FORMAT_VERSION
+        n_done = record.pop("format_version") - 1
+        to_do = upgrades[n_done:]
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise DamagedFileError(place, "it is not JSON with a format_version") from error
-    if is_newer:
+    if n_done > len(upgrades):
         raise InputError(f"{place} was written by a newer sigfold. Upgrade sigfold to open it.")
+    try:
+        for upgrade in to_do:
+            record = upgrade(record)
+    except (ValueError, KeyError, TypeError) as error:
+        raise DamagedFileError(place, f"it is not whole: {error!r}") from error
     return record
 
 
-def read_record(store: Store, key: str) -> Record | None:
+def read_record(store: Store, key: str, upgrades: Upgrades = ()) -> Record | None:
     content = store.read(key)
-    return None if content is None else decode(content, f"{store.location}/{key}")
+    return None if content is None else decode(content, f"{store.location}/{key}", upgrades)
 
 
 def encode_frame(frame: "pd.DataFrame") -> bytes:

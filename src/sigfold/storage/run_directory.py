@@ -3,6 +3,7 @@
 job.json          what was asked, and of which data; written first
 dataset/          the samples and genes that are analysed
 tasks/ID.json     one result a task
+scans/            the steps of searches that are spread over workers
 findings/         the tables with their types, for `sigfold.load`
 tables/*.csv      the same tables, for R and Excel
 model.json, provenance.json
@@ -23,6 +24,7 @@ from sigfold.storage.lease import Lease
 from sigfold.storage.records import (
     DamagedFileError,
     Record,
+    Upgrades,
     encode,
     encode_frame,
     read_frame,
@@ -31,6 +33,7 @@ from sigfold.storage.records import (
 from sigfold.storage.report_files import withdraw_report
 from sigfold.storage.spreadsheet import encode_csv
 from sigfold.storage.store import Location, Store, open_store
+from sigfold.storage.upgrades import JOB_UPGRADES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,10 +52,12 @@ class Findings:
     tables: Mapping[str, "pd.DataFrame"]
 
 
-def read_claim(store: Store, key: str, kind: str, option: str) -> Record | None:
+def read_claim(
+    store: Store, key: str, kind: str, option: str, upgrades: Upgrades = ()
+) -> Record | None:
     """The file that makes a folder ours, or None if the folder is free. All else is refused."""
     is_empty = not store.names()
-    record = read_record(store, key)
+    record = read_record(store, key, upgrades)
     if record is None and not is_empty:
         raise InputError(
             f"{store.location} already holds something that is not a sigfold {kind}, "
@@ -99,17 +104,17 @@ class RunDirectory:
     def claim(self, job: Record) -> None:
         """Store the job, if the folder is empty."""
         if not self.store.names():
-            self.store.create(JOB, encode(job))
+            self.store.create(JOB, encode(job, None, JOB_UPGRADES))
 
     def has_job(self) -> bool:
         return self.store.read(JOB) is not None
 
     def existing_job(self) -> Record | None:
         """The job that is stored here, or None if the folder is free."""
-        return read_claim(self.store, JOB, "run", "--out")
+        return read_claim(self.store, JOB, "run", "--out", JOB_UPGRADES)
 
     def read_job(self) -> Record:
-        job = read_record(self.store, JOB)
+        job = read_record(self.store, JOB, JOB_UPGRADES)
         if job is None:
             raise InputError(
                 f"{self.location} is not a sigfold run: it has no {JOB}. "
@@ -121,7 +126,12 @@ class RunDirectory:
         """The findings are withdrawn first, so that none outlive the job they answer."""
         self.store.delete(RESULT)
         withdraw_report(self.store)
-        self.store.replace(JOB, encode(job))
+        self.store.replace(JOB, encode(job, None, JOB_UPGRADES))
+
+    def discard_work(self) -> None:
+        for folder in map(self.store.at, ("tasks", "scans")):
+            for name in folder.names():
+                folder.delete(name)
 
     def finished_tasks(self) -> list[str]:
         names = self.store.at("tasks").names()

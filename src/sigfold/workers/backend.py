@@ -1,10 +1,10 @@
 """The interface between the scheduler and whatever runs tasks."""
 
 from collections.abc import Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from sigfold.version import __version__
+from sigfold import source
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Attempt:
     location: str
     task: str
     number: int  # No two attempts by one scheduler share it.
-    version: str = __version__
+    version: str = field(default_factory=source.build)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from typing import Any
 from celery import signals
 from redis import RedisError
 
+from sigfold import source
 from sigfold.jobs.placement import without_password
 from sigfold.storage.mapped import FOLDER_VARIABLE
 from sigfold.workers import broker
@@ -58,6 +59,7 @@ class _Worker:
 
 def work(address: str, processes: int, note: Callable[[str], None]) -> None:
     """Until SIGTERM or Ctrl-C, after which the running tasks are finished."""
+    source.build()  # While the installed libraries are still those that were loaded.
     worker, app = _Worker(address), broker.make_app(address)
 
     def perform(task: Any, message: dict[str, Any], inbox: str) -> None:

@@ -10,10 +10,10 @@ from typing import Any
 import psutil
 from threadpoolctl import ThreadpoolController
 
+from sigfold import source
 from sigfold.errors import RunError, SigfoldError
 from sigfold.jobs.execute import Executor
 from sigfold.storage.run_directory import RunDirectory
-from sigfold.version import __version__
 from sigfold.workers.backend import Attempt, Report
 
 _MOST_RUNS = 32
@@ -75,9 +75,9 @@ _performer = cache(Performer)
 
 def _check(attempt: Attempt) -> None:
     worker = f"The worker on {platform.node()}"
-    if attempt.version != __version__:
+    if attempt.version != source.build():
         raise RunError(
-            f"{worker} runs sigfold {__version__}, and the scheduler {attempt.version}. "
+            f"{worker} runs sigfold {source.build()}, and the scheduler {attempt.version}. "
             "Install one version everywhere, and restart the workers."
         )
     try:
