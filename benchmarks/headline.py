@@ -9,8 +9,8 @@ from benchmarks.cohorts import HEADLINE, LARGE, Shape
 from benchmarks.peers import peer_seconds
 from benchmarks.searches import search_seconds
 from benchmarks.timing import duration, figure, header, median_seconds, row, time_run
+from sigfold.jit import aligned_zeros
 from sigfold.methods.greedy.product_kernel import PROBES_AT_ONCE, TILE, multiply_tile
-from sigfold.methods.jit import aligned_zeros
 
 N_SEARCHES = 25_026
 DESIGNS = {

@@ -13,13 +13,13 @@ from threadpoolctl import threadpool_limits
 from benchmarks.cohorts import HEADLINE, LARGE, LARGEST, SMALL, Shape
 from benchmarks.peers import PEERS, peer_seconds
 from benchmarks.timing import duration, figure, header, row
-from sigfold.jobs.analysis import Analysis
-from sigfold.jobs.fold_matrices import FoldMatrices
 from sigfold.jobs.prepare import prepare
-from sigfold.jobs.spec import Spec
 from sigfold.jobs.tasks import Resample
-from sigfold.methods.preprocessing.scaling import scale
 from sigfold.methods.registry import method_named
+from sigfold.options.spec import Spec
+from sigfold.preprocessing.scaling import scale
+from sigfold.procedure.fitting import Analysis
+from sigfold.procedure.folds import FoldMatrices
 
 _SECONDS, _FEWEST = 0.5, 2
 _SLOW = {"forward", "two-stage"}  # Their largest inputs are for a cluster.

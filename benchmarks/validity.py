@@ -14,17 +14,18 @@ import numpy as np
 import pandas as pd
 
 import sigfold
-from sigfold.jobs.analysis import Analysis
-from sigfold.jobs.fold_matrices import FoldMatrices
+from sigfold.arrays import ratio
+from sigfold.findings.run import merge
 from sigfold.jobs.job import Job
-from sigfold.jobs.merge import merge
+from sigfold.jobs.plan import Results
 from sigfold.jobs.prepare import prepare
-from sigfold.jobs.results import Results
-from sigfold.jobs.spec import Spec
 from sigfold.jobs.tasks import Resample
+from sigfold.options.spec import Spec
+from sigfold.procedure.fitting import Analysis
+from sigfold.procedure.folds import FoldMatrices
 from sigfold.simulation import SimulatedCohort, plant
 from sigfold.storage.run_directory import Findings
-from sigfold.validation.metrics import METRICS, HeldOut, ratio
+from sigfold.validation.metrics import METRICS, HeldOut
 from sigfold.validation.outcome import Outcome, Predictions
 
 N_SAMPLES, N_NEW, N_GENES = 60, 1500, 30

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from sigfold.methods.problems import Problems
-from sigfold.validation.design import Design
 from sigfold.validation.outcome import Outcome
+from sigfold.validation.resampling import Design
 
 
 def require(is_there, what):

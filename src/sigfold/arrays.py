@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.floating[Any]]  # float64, which NumPy's stubs lose track of.
 Singles = NDArray[np.float32]
@@ -58,3 +58,28 @@ def bitsets(masks: Bools) -> Words:
 def with_nulls(values: Floats) -> list[Any]:
     """As nested lists for JSON, which has no NaN."""
     return np.where(np.isnan(values), np.array(None), values).tolist()
+
+
+def ratio(numerators: Floats, denominators: Floats) -> Floats:
+    """NaN where there is nothing to divide by."""
+    return numerators / np.where(denominators > 0, denominators, np.nan)
+
+
+def sum_in_order(values: Floats) -> Floats:
+    """Along the last axis, so that padding, which varies with the batch, changes no digit."""
+    return np.cumsum(values, axis=-1)[..., -1]
+
+
+def numbered(*columns: ArrayLike) -> Ints:
+    """The distinct combinations of these columns as 0, 1, 2, ... in sorted order."""
+    codes = np.zeros(np.size(columns[0]), np.int64)
+    for column in columns:
+        levels, within = np.unique(np.asarray(column), return_inverse=True)
+        _, codes = np.unique(codes * levels.size + within, return_inverse=True)
+    return codes
+
+
+def padded_rows(masks: Bools) -> tuple[Ints, Bools]:
+    """Each mask's rows, padded to one length with others, and which of them are its own."""
+    rows = np.argsort(~masks, axis=1, kind="stable")[:, : masks.sum(1).max()].copy()
+    return rows, np.take_along_axis(masks, rows, axis=1)

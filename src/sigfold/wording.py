@@ -35,3 +35,7 @@ def duration(seconds: float) -> str:
 def size(n_bytes: float) -> str:
     """'350 MB', '1.4 GB'."""
     return f"{n_bytes / 2**30:,.1f} GB" if n_bytes >= 2**30 else f"{n_bytes / 2**20:,.0f} MB"
+
+
+def p_text(p: float) -> str:
+    return f"{p:#.2g}" if p >= 1e-4 else f"{p:.1e}"

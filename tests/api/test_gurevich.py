@@ -6,9 +6,9 @@ import pytest
 from scipy.stats import spearmanr
 
 import sigfold
+from sigfold.findings.tables import power_law
 from sigfold.jobs import plan as planning
 from sigfold.simulation import simulate_cohort, simulate_gurevich
-from sigfold.validation.learning import power_law
 from sigfold.validation.outcome import Outcome
 
 LIGHT = {"model": "linear", "splits": 30, "final_splits": 50}

@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 
-from sigfold.jobs.analysis import Analysis
-from sigfold.jobs.copies import Copies
-from sigfold.jobs.fold_matrices import FoldMatrices
 from sigfold.jobs.prepare import prepare
-from sigfold.jobs.spec import Spec
 from sigfold.jobs.tasks import Resample
+from sigfold.options.spec import Spec
+from sigfold.procedure.fitting import Analysis
+from sigfold.procedure.folds import Copies, FoldMatrices
 
 QUANTILE, BATCH, AGE = {"normalize": "quantile"}, {"batch": "batch"}, {"covariates": ("age",)}
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import sigfold
-from sigfold.jobs.checking import check
 from sigfold.jobs.prepare import prepare
-from sigfold.jobs.spec import Spec
+from sigfold.options.fields import check
+from sigfold.options.spec import Spec
 
 
 @pytest.fixture

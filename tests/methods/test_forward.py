@@ -15,13 +15,13 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
 import sigfold
-from sigfold.methods import filters
 from sigfold.methods.forward.error_vectors import Splits, error_vectors
 from sigfold.methods.forward.method import Forward
 from sigfold.methods.forward.search import SearchRecord
 from sigfold.methods.forward.settings import ForwardSettings
 from sigfold.methods.machines import Machine
 from sigfold.methods.problems import Problems
+from sigfold.stats import association as filters
 from sigfold.validation.outcome import Outcome
 from sigfold.validation.resampling import RandomSplits
 from tests.support import problems_of

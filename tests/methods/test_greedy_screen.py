@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from sigfold.methods.greedy.matrix_kernel import Matrix
 from sigfold.methods.greedy.product_kernel import PROBES_AT_ONCE, TILE, multiply_tile
-from sigfold.methods.greedy.screen import Screening, make_screen
 from sigfold.methods.greedy.screen_kernel import to_shorts
+from sigfold.methods.greedy.search import Screening, make_screen
 from tests.methods.test_greedy_search import QUIRKS, spoil, standardised
 
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sigfold.methods.greedy.method import Greedy, GreedySettings
-from sigfold.methods.preprocessing.in_fold import FoldSteps
-from sigfold.validation.design import Design
+from sigfold.preprocessing.in_fold import FoldSteps
+from sigfold.validation.resampling import Design
 from tests.methods.test_greedy_search import hat_matrix_losses, naive_panel, outcome_and_folds
 from tests.support import problems_of
 

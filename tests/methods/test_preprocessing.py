@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sigfold.methods.preprocessing.gene_filter import FilterLimits, GeneFilter
-from sigfold.methods.preprocessing.in_fold import FoldSteps
-from sigfold.methods.quantiles import normalise_to, reference_distribution
+from sigfold.preprocessing.gene_filter import FilterLimits, GeneFilter
+from sigfold.preprocessing.in_fold import FoldSteps
+from sigfold.preprocessing.quantiles import normalise_to, reference_distribution
 
 
 @pytest.fixture

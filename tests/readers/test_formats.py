@@ -9,8 +9,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import sigfold
+from sigfold.options.spec import ReadOptions
 from sigfold.readers.cohort import read_cohort
-from sigfold.readers.options import ReadOptions
 from sigfold.readers.recipe import narrow
 from tests.readers.examples import CLS, FEATURECOUNTS, GCT, HTSEQ, PLATFORM, SERIES
 

@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sigfold
+from sigfold.options.spec import ReadOptions
 from sigfold.readers.cohort import read_cohort
-from sigfold.readers.options import ReadOptions
 from tests.readers.examples import WELLS
 
 EXPECTED = [[24.2, np.inf], [21.5, np.nan]]

@@ -8,10 +8,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sigfold
-from sigfold.methods.quantiles import normalise_to, reference_distribution
+from sigfold.options.spec import ReadOptions
+from sigfold.preprocessing.quantiles import normalise_to, reference_distribution
 from sigfold.readers.affymetrix import rma
 from sigfold.readers.cohort import read_cohort
-from sigfold.readers.options import ReadOptions
 from sigfold.readers.recipe import narrow
 from tests.readers.examples import binary_cel, intensities, text_cdf, text_cel
 

@@ -9,10 +9,10 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import sigfold
-from sigfold.jobs.exploring.cohort_table import fisher
-from sigfold.jobs.exploring.structure import distances
+from sigfold.exploration.cohort_table import fisher
+from sigfold.exploration.structure import distances
 from sigfold.simulation import simulate_cohort
-from sigfold.validation.multiplicity import benjamini_hochberg, bonferroni
+from sigfold.stats.association import benjamini_hochberg, bonferroni
 
 
 @pytest.fixture

@@ -13,9 +13,9 @@ import pandas as pd
 import pytest
 
 import sigfold
-from sigfold.jobs.findings.enrichment import enrichment
+from sigfold.findings.enrichment import enrichment
 from sigfold.report import render
-from sigfold.report.command import command
+from sigfold.report.methods_text import command
 from sigfold.report.parts.formula import formula
 from sigfold.report.publish import OFF_VARIABLE
 from sigfold.simulation import simulate_cohort

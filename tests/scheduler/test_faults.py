@@ -8,10 +8,10 @@ import psutil
 import pytest
 
 import sigfold
-from sigfold.jobs.analysis import Analysis
+from sigfold.procedure.fitting import Analysis
 from sigfold.simulation import simulate_cohort
 from sigfold.workers.backend import Report
-from sigfold.workers.inline import InlineBackend
+from sigfold.workers.perform import InlineBackend
 from tests.support import start_sigfold, wait_until, write_cohort
 
 

@@ -2,9 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sigfold.validation.design import Design
-from sigfold.validation.resampling import RandomSplits, StratifiedFolds, split_samples
-from sigfold.validation.stability import stability
+from sigfold.findings.run import stability
+from sigfold.validation.resampling import Design, RandomSplits, StratifiedFolds, split_samples
 
 
 @given(st.lists(st.integers(1, 3), min_size=6, max_size=14), st.booleans(), st.integers(0, 99))

@@ -6,10 +6,11 @@ from hypothesis.extra.numpy import arrays
 from scipy import stats
 from sklearn.metrics import recall_score, roc_auc_score
 
-from sigfold.validation.intervals import nested_interval, score_interval, wilson
-from sigfold.validation.metrics import METRICS, HeldOut, pool, weighted_auc
+from sigfold.stats.classification import weighted_auc
+from sigfold.stats.intervals import wilson
+from sigfold.validation.inference import at_least_as_good, nested_interval, score_interval
+from sigfold.validation.metrics import METRICS, HeldOut, pool
 from sigfold.validation.outcome import Outcome, Predictions
-from sigfold.validation.significance import at_least_as_good
 
 
 @given(arrays(float, 9, elements=st.integers(0, 3)), arrays(float, 9, elements=st.integers(1, 3)))

@@ -7,14 +7,14 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from sigfold.methods.linear.cox import RiskSets
 from sigfold.methods.profile.method import Profile, ProfileSettings
-from sigfold.validation import one_cohort
-from sigfold.validation.censoring import kaplan_meier
+from sigfold.stats.classification import roc_curve
+from sigfold.stats.cox import RiskSets
+from sigfold.stats.intervals import clopper_pearson
+from sigfold.stats.survival import confidence_band, kaplan_meier, log_rank
+from sigfold.validation.inference import cohort_interval, point_estimate
 from sigfold.validation.metrics import HeldOut
 from sigfold.validation.outcome import Outcome, Predictions
-from sigfold.validation.roc import roc_curve
-from sigfold.validation.survival import confidence_band, log_rank
 from tests.support import problems_of
 
 
@@ -36,7 +36,7 @@ def test_roc_curves_cutoffs_and_delong(oracle, name):
         oracle("roc/curves.csv").query("score == @name").iloc[:, 1:],
         atol=1e-12,
     )
-    interval = one_cohort.interval(
+    interval = cohort_interval(
         "auc",
         HeldOut.of_all(Outcome(y, 2)),
         Predictions.of_two(score[None], y[None] > 0),
@@ -77,9 +77,7 @@ def test_survival(oracle, name):
         ("score", data["score"].to_numpy()),
         ("score_rounded", data["score"].round().to_numpy()),
     ):
-        concordance = one_cohort.estimate(
-            "concordance", held_out, Predictions(None, score[None, None])
-        )
+        concordance = point_estimate("concordance", held_out, Predictions(None, score[None, None]))
         assert concordance == pytest.approx([expected[f"concordance_{key}"]["c"]], abs=1e-12)
 
     risk_sets = RiskSets.of(held_out.truth, np.ones((1, time.size), bool))
@@ -98,4 +96,4 @@ def test_survival(oracle, name):
 
 def test_clopper_pearson(oracle):
     for row in oracle("tests/binomial.csv").itertuples(index=False):
-        assert one_cohort.clopper_pearson(row[0], row[1])[1:] == pytest.approx(row[2:4], abs=1e-10)
+        assert clopper_pearson(row[0], row[1])[1:] == pytest.approx(row[2:4], abs=1e-10)

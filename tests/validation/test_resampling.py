@@ -2,9 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sigfold.validation.design import Design
 from sigfold.validation.outcome import Outcome
-from sigfold.validation.resampling import Resampling, StratifiedFolds
+from sigfold.validation.resampling import Design, Resampling, StratifiedFolds
 
 
 @given(st.lists(st.integers(5, 23), min_size=2, max_size=4), st.integers(2, 5), st.integers(0, 3))

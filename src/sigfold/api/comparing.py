@@ -11,18 +11,17 @@ from sigfold.api.stages import agree_cost, cost_on, finish_run, note_compiling
 from sigfold.api.summarised import Summarised
 from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError
-from sigfold.jobs import comparison
+from sigfold.findings import comparison
 from sigfold.jobs.cost import combined
 from sigfold.jobs.job import Job
-from sigfold.jobs.job_file import unpack
-from sigfold.jobs.placement import split_options
 from sigfold.jobs.plan import Plan
-from sigfold.jobs.prepare import prepare, run_options
-from sigfold.jobs.register import register, stored_twin
+from sigfold.jobs.prepare import prepare, register, run_options, stored_twin
 from sigfold.methods.registry import method_named
+from sigfold.options.placement import split_options
 from sigfold.readers.cohort import Source, read_cohort
-from sigfold.report.comparison_summary import comparison_summary
+from sigfold.readers.job_file import unpack
 from sigfold.report.publish import publish_or_note
+from sigfold.report.summaries import comparison_summary
 from sigfold.storage.dataset import Dataset
 from sigfold.storage.records import Record, read_record
 from sigfold.storage.results_folder import claim, write_results

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from sigfold.jobs.checking import check
+from sigfold.options.fields import check
+from sigfold.options.spec import ReadOptions
 from sigfold.readers.cohort import Source, read_cohort
-from sigfold.readers.options import ReadOptions
 from sigfold.storage.dataset import Dataset
 from sigfold.storage.dataset_files import write_dataset
 from sigfold.storage.store import Location, open_store

@@ -13,10 +13,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sigfold.arrays import Bools, Floats
 from sigfold.errors import InputError
-from sigfold.jobs.checking import check
-from sigfold.jobs.spec import Spec
 from sigfold.methods.problems import Problems
 from sigfold.methods.registry import method_named
+from sigfold.options.fields import check
 from sigfold.validation.outcome import Outcome, Predictions
 
 _MATRIX = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
@@ -33,7 +32,7 @@ class _PanelEstimator(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         (name, settings, seed), outcome = self._recipe(), Outcome(y.astype(float), n_classes)
         if not isinstance(self.panel_size, int | np.integer) or self.panel_size < 1:
             raise InputError(f"panel_size cannot be {self.panel_size!r}: it should be 1 or more.")
-        method = method_named(check(Spec, {"outcome": "y", "method": name}).method)
+        method = method_named(name.strip().lower())
         if outcome.kind not in method.outcomes:
             binary = "Only binary classification is supported. " * (
                 "two classes" in method.outcomes

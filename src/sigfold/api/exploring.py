@@ -6,14 +6,13 @@ import pandas as pd
 
 from sigfold.api.summarised import Summarised
 from sigfold.api.watcher import Watcher
-from sigfold.jobs.exploring import exploration
-from sigfold.jobs.exploring.options import SHARED_WITH_RUN, read_options
-from sigfold.jobs.job_file import unpack
-from sigfold.jobs.placement import Placement
-from sigfold.jobs.spec import Spec
+from sigfold.exploration import describe
+from sigfold.options.placement import Placement
+from sigfold.options.spec import SHARED_WITH_RUN, Spec, split_explore_options
 from sigfold.readers.cohort import Source
-from sigfold.report.exploration_summary import exploration_summary
+from sigfold.readers.job_file import unpack
 from sigfold.report.publish import publish_or_note
+from sigfold.report.summaries import exploration_summary
 from sigfold.storage.records import Record
 from sigfold.storage.results_folder import write_results
 from sigfold.storage.run_directory import read_claim
@@ -47,10 +46,12 @@ def explore(
     expression, samples, _, merged = unpack(expression, samples, options)
     for_runs_only = merged.keys() - options.keys() - SHARED_WITH_RUN - {"batch", "seed"}
     for_runs_only &= {*Spec.model_fields, *Placement.model_fields, "no_report"}
-    spec, chosen = read_options({key: merged[key] for key in merged.keys() - for_runs_only})
+    spec, chosen = split_explore_options(
+        {key: merged[key] for key in merged.keys() - for_runs_only}
+    )
     if out is not None:  # A taken folder is refused before the slow reading.
         read_claim(open_store(out), "exploration.json", "exploration", "--out")
-    result, tables = exploration.explore(expression, samples, spec, chosen)
+    result, tables = describe.explore(expression, samples, spec, chosen)
     if out is not None:
         write_results(open_store(out), "exploration", result, tables)
         if not no_report:

@@ -9,17 +9,17 @@ import pandas as pd
 from sigfold.api.summarised import Summarised
 from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError
-from sigfold.jobs.blind import evaluation
-from sigfold.jobs.blind.calling import call, chosen_samples
-from sigfold.jobs.blind.locked_model import LockedModel
-from sigfold.jobs.blind.new_values import trained_scale
-from sigfold.jobs.blind.options import EvaluateOptions, PredictOptions
-from sigfold.jobs.blind.seal import Seal
-from sigfold.jobs.blind.unblinding import unblind
-from sigfold.jobs.checking import check
+from sigfold.findings import evaluation
+from sigfold.findings.unblinding import unblind
+from sigfold.model.calling import call, chosen_samples
+from sigfold.model.locked import LockedModel
+from sigfold.model.new_values import trained_scale
+from sigfold.model.seal import Seal
+from sigfold.options.fields import check
+from sigfold.options.spec import EvaluateOptions, PredictOptions
 from sigfold.readers.cohort import Source, read_cohort
-from sigfold.report.blind_summary import blind_summary
 from sigfold.report.publish import publish_or_note
+from sigfold.report.summaries import blind_summary
 from sigfold.storage.records import Record
 from sigfold.storage.results_folder import write_results
 from sigfold.storage.store import Location, open_store

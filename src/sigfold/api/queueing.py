@@ -11,12 +11,11 @@ from sigfold.api.stages import agree_cost
 from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError
 from sigfold.jobs.job import Job
-from sigfold.jobs.job_file import unpack
-from sigfold.jobs.placement import Placement, read_placement, split_options
 from sigfold.jobs.plan import Plan
-from sigfold.jobs.prepare import prepare
-from sigfold.jobs.register import register, stored_twin
+from sigfold.jobs.prepare import prepare, register, stored_twin
+from sigfold.options.placement import Placement, read_placement, split_options
 from sigfold.readers.cohort import Source
+from sigfold.readers.job_file import unpack
 from sigfold.scheduler.server import Server
 from sigfold.scheduler.slurm_job import ensure_scheduler
 from sigfold.scheduler.status import status_record

@@ -8,9 +8,9 @@ import pandas as pd
 
 from sigfold.api.prediction import predict
 from sigfold.api.summarised import Summarised
-from sigfold.jobs.blind.locked_model import LockedModel
+from sigfold.model.locked import LockedModel
 from sigfold.readers.cohort import Source
-from sigfold.report.summary import summary
+from sigfold.report.summaries import summary
 from sigfold.storage.records import Record
 from sigfold.storage.run_directory import MODEL, Findings, RunDirectory
 from sigfold.storage.store import Location

@@ -9,14 +9,13 @@ from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError
 from sigfold.jobs import cost
 from sigfold.jobs.job import Job
-from sigfold.jobs.job_file import unpack
-from sigfold.jobs.placement import read_placement, split_options
 from sigfold.jobs.plan import Plan
-from sigfold.jobs.prepare import prepare
-from sigfold.jobs.register import register, stored_twin
+from sigfold.jobs.prepare import prepare, register, stored_twin
 from sigfold.methods.external import lent
 from sigfold.methods.registry import FROM_PYTHON
+from sigfold.options.placement import read_placement, split_options
 from sigfold.readers.cohort import Source
+from sigfold.readers.job_file import unpack
 from sigfold.storage.dataset_files import is_complete
 from sigfold.storage.run_directory import RunDirectory
 from sigfold.storage.store import Location

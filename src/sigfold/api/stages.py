@@ -5,11 +5,11 @@ from contextlib import closing
 from sigfold.api.result import Result, load
 from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError
+from sigfold.jit import cache_directory, needs_compiling
 from sigfold.jobs import cost
-from sigfold.jobs.placement import Placement
 from sigfold.jobs.plan import Plan
-from sigfold.methods.jit import cache_directory, needs_compiling
 from sigfold.methods.registry import method_named
+from sigfold.options.placement import Placement
 from sigfold.report.publish import publish_or_note
 from sigfold.scheduler.foreground import finish
 from sigfold.storage.report_files import has_report

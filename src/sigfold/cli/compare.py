@@ -6,8 +6,8 @@ import click
 
 import sigfold
 from sigfold.cli.options import GroupedCommand, given, json_option, no_report_option, options_of
-from sigfold.jobs.placement import Placement
-from sigfold.jobs.spec import Spec
+from sigfold.options.placement import Placement
+from sigfold.options.spec import Spec
 
 
 @click.command(cls=GroupedCommand)

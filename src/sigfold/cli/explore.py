@@ -6,8 +6,7 @@ import click
 
 import sigfold
 from sigfold.cli.options import GroupedCommand, given, json_option, no_report_option, options_of
-from sigfold.jobs.exploring.options import SHARED_WITH_RUN, ExploreOptions
-from sigfold.jobs.spec import Spec
+from sigfold.options.spec import SHARED_WITH_RUN, ExploreOptions, Spec
 
 
 @click.command(cls=GroupedCommand)

@@ -6,7 +6,7 @@ import click
 
 import sigfold
 from sigfold.cli.options import GroupedCommand, given, json_option, options_of
-from sigfold.readers.options import ReadOptions
+from sigfold.options.spec import ReadOptions
 
 _SCALES = {
     "log": "on a log scale, so a run uses them as given",

@@ -10,9 +10,8 @@ import sigfold
 from sigfold.cli.options import json_option
 from sigfold.cli.terminal import Terminal, show
 from sigfold.errors import RunError
-from sigfold.report.verdict import p_text
 from sigfold.scheduler.status import Status
-from sigfold.wording import listing
+from sigfold.wording import listing, p_text
 
 
 def _about_runs(function: Callable[..., Any]) -> click.Command:

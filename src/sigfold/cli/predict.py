@@ -9,7 +9,7 @@ import click
 
 import sigfold
 from sigfold.cli.options import GroupedCommand, given, json_option, no_report_option, options_of
-from sigfold.jobs.blind.options import EvaluateOptions, PredictOptions
+from sigfold.options.spec import EvaluateOptions, PredictOptions
 from sigfold.wording import count
 
 

@@ -8,8 +8,8 @@ import click
 import sigfold
 from sigfold.cli.options import GroupedCommand, given, json_option, options_of
 from sigfold.cli.run import dry_run_option
-from sigfold.jobs.placement import ADDRESS_VARIABLE, Placement
-from sigfold.jobs.spec import Spec
+from sigfold.options.placement import ADDRESS_VARIABLE, Placement
+from sigfold.options.spec import Spec
 
 _workspace_option = click.option(
     "--workspace", required=True, metavar="W", help="A shared folder, or s3://BUCKET/FOLDER."

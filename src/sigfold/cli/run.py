@@ -14,8 +14,8 @@ from sigfold.cli.options import (
     no_report_option,
     options_of,
 )
-from sigfold.jobs.placement import Placement
-from sigfold.jobs.spec import Spec
+from sigfold.options.placement import Placement
+from sigfold.options.spec import Spec
 
 dry_run_option = click.option(
     "--dry-run",
@@ -41,7 +41,7 @@ def run(expression: str, samples: str | None, dry_run: bool, as_json: bool, **op
     JOB.toml with the inputs and options. SAMPLES is the sample sheet.
     """
     from sigfold.cli.terminal import show, watching, whereabouts
-    from sigfold.jobs.job_file import unpack
+    from sigfold.readers.job_file import unpack
 
     matrix, sheet, out, options = unpack(expression, samples, given(options))
     if dry_run:

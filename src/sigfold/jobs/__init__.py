@@ -1,1 +1,1 @@
-"""A job: its spec, what is left to do, how one task is done, and how results become findings."""
+"""A job: how it is stored, what is left to do, and how one task is done."""

@@ -6,14 +6,14 @@ from dataclasses import replace
 from sigfold import source
 from sigfold.arrays import Floats
 from sigfold.errors import RunError
-from sigfold.jobs.analysis import Analysis
-from sigfold.jobs.fold_matrices import FoldMatrices
 from sigfold.jobs.job import Job
-from sigfold.jobs.procedure import Procedure
 from sigfold.jobs.scans import ScanFiles, scan_result
 from sigfold.jobs.tasks import Resample, ScanBlock, task_of
-from sigfold.methods.preprocessing.scaling import scale
 from sigfold.methods.registry import code_of
+from sigfold.preprocessing.scaling import scale
+from sigfold.procedure.fitting import Analysis
+from sigfold.procedure.folds import FoldMatrices
+from sigfold.procedure.procedure import Procedure
 from sigfold.storage.dataset import Dataset
 from sigfold.storage.dataset_files import StoredDataset
 from sigfold.storage.mapped import shared

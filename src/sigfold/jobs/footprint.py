@@ -3,10 +3,10 @@
 from typing import NamedTuple, Self
 
 from sigfold.arrays import Floats, has_gaps
-from sigfold.jobs.copies import Copies
-from sigfold.jobs.procedure import Procedure
 from sigfold.memory import check_fits, machine_limit, process_limit
 from sigfold.methods.registry import method_named
+from sigfold.procedure.folds import Copies
+from sigfold.procedure.procedure import Procedure
 
 _PROCESS_BYTES = 180 << 20  # Without the libraries' code, which processes share.
 _SCRATCH_BYTES = 100 << 20  # At most, for one batch of searches.

@@ -4,12 +4,12 @@ from typing import Any, Self
 
 from pydantic import ValidationError
 
+from sigfold.data.variables import Subgroups
 from sigfold.jobs.footprint import Footprint
-from sigfold.jobs.procedure import Procedure
-from sigfold.jobs.spec import Spec
-from sigfold.jobs.tasks import Series
-from sigfold.methods.base import PlainData
 from sigfold.methods.registry import METHODS, code_of
+from sigfold.options.spec import Spec
+from sigfold.plain import PlainData
+from sigfold.procedure.procedure import Procedure, Series
 from sigfold.storage.records import DamagedFileError, Record
 from sigfold.storage.run_directory import JOB, RunDirectory
 
@@ -18,15 +18,6 @@ class Input(PlainData):
     role: str
     path: str
     sha256: str | None
-
-
-class Subgroups(PlainData):
-    """One column's division of the samples."""
-
-    column: str
-    levels: list[str]
-    labels: list[str]  # Each sample's level, or "".
-    numbers: list[float | None] | None  # Each sample's value, if the column is ordered.
 
 
 class Job(PlainData):

@@ -2,11 +2,9 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal, cast
+from typing import cast
 
-# The fit to all samples; the outer folds; those folds with less training data; and the folds of
-# each permutation, one after another.
-Series = Literal["final", "folds", "learning", "null"]
+from sigfold.procedure.procedure import Series
 
 _RESAMPLE = re.compile(r"(final|folds|learning|null)-(\d+)-(\d+)")
 _SCAN = re.compile(r"scan-(final|folds)-(\d+)-(\d+)-(\d+)")

@@ -1,1 +1,1 @@
-"""Learners and preprocessing: arrays in, arrays out."""
+"""Ways to choose a panel and fit a model to it: arrays in, arrays out."""

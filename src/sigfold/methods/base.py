@@ -9,23 +9,17 @@ from functools import cached_property
 from typing import Annotated, Any, ClassVar, Generic, Protocol, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, PlainValidator
+from pydantic import BeforeValidator, PlainSerializer, PlainValidator
 
-from sigfold.arrays import Floats, Ints
-from sigfold.methods.jit import needs_compiling
+from sigfold.arrays import Floats, Ints, padded_rows
+from sigfold.jit import needs_compiling
 from sigfold.methods.problems import Problems
 from sigfold.methods.ranking import Ranking
-from sigfold.validation.metrics import padded_rows
+from sigfold.plain import PlainData
 from sigfold.validation.outcome import Kind, Outcome, Predictions
 
 _SLOW_SECONDS = 1.0
 _PILOT_SECONDS, _PILOT_BATCH = 0.3, (4, 32)
-
-
-class PlainData(BaseModel):
-    """Checked once, then trusted; written as JSON."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 class Predictor(PlainData, ABC):

@@ -13,9 +13,10 @@ import numpy as np
 
 from sigfold.arrays import Floats
 from sigfold.errors import InputError
-from sigfold.methods.base import CLASSES, PlainData, Predictor
+from sigfold.methods.base import CLASSES, Predictor
 from sigfold.methods.problems import Problem
 from sigfold.methods.single import Fit, Model, OneAtATime
+from sigfold.plain import PlainData
 from sigfold.validation.metrics import METRICS, HeldOut, apparent_metric
 from sigfold.validation.outcome import Outcome, Predictions
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from sigfold.arrays import Bools, Floats, Ints, gene_blocks
 from sigfold.methods.base import Deviations, Predictor
-from sigfold.methods.standardise import standardise, training_moments
+from sigfold.stats.linear import standardise, training_moments
 from sigfold.validation.outcome import Outcome, Predictions
 
 ModelName = Literal["svm", "lssvm", "linear"]

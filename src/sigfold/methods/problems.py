@@ -8,11 +8,17 @@ from typing import Self
 import numpy as np
 
 from sigfold.arrays import Bools, Floats, Ints
-from sigfold.methods.preprocessing.nuisance import Nuisance
-from sigfold.methods.preprocessing.ranked import Quantiles
-from sigfold.validation.design import Design
+from sigfold.preprocessing.linear_removal import Nuisance
+from sigfold.preprocessing.quantiles import Quantiles
 from sigfold.validation.outcome import Outcome
-from sigfold.validation.resampling import Purpose, Splitter, StratifiedFolds, split_samples, stream
+from sigfold.validation.resampling import (
+    Design,
+    Purpose,
+    Splitter,
+    StratifiedFolds,
+    split_samples,
+    stream,
+)
 
 _INNER_FOLDS = 100  # Apart from the purposes that methods number for themselves.
 

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from sigfold.arrays import Bools, Floats, Ints
-from sigfold.methods.linear.cox import RiskSets
 from sigfold.methods.problems import Problems
-from sigfold.methods.standardise import training_basis
+from sigfold.stats.cox import RiskSets
+from sigfold.stats.linear import training_basis
 
 _GENES_AT_ONCE = 512
 _VALUES_AT_ONCE, _FEWEST_PROBLEMS = 1 << 21, 32
@@ -22,7 +22,9 @@ def regression_targets(problems: Problems) -> Floats:
     fewer with the same loss; or, for a censored time, the null model's martingale residuals."""
     outcome = problems.outcome
     if outcome.kind == "a censored time":
-        return RiskSets.of(outcome, problems.train).martingale_residuals()[:, None]
+        return RiskSets.of(outcome.values, outcome.event, problems.train).martingale_residuals()[
+            :, None
+        ]
     if not outcome.n_classes:
         return outcome.values[:, None]
     contrasts = np.linalg.qr(np.eye(outcome.n_classes) - 1 / outcome.n_classes).Q[:, :-1]

@@ -4,6 +4,8 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 from sigfold import source
+from sigfold.errors import InputError
+from sigfold.wording import suggestion
 
 if TYPE_CHECKING:
     from sigfold.methods.base import Method
@@ -23,7 +25,6 @@ METHODS = {
     "random": "sigfold.methods.linear.baselines:RandomGenes",
     FROM_PYTHON: "sigfold.methods.external:External",
 }
-DEFAULT_METHOD = "greedy"
 
 
 def offered_methods() -> list[str]:
@@ -31,6 +32,10 @@ def offered_methods() -> list[str]:
 
 
 def method_named(name: str) -> "type[Method[Any]]":
+    if name not in METHODS:
+        raise InputError(
+            f"--method: there is no method {name!r}. {suggestion(name, offered_methods())}"
+        )
     return pkgutil.resolve_name(METHODS[name])
 
 

@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sigfold.arrays import Ints
-from sigfold.methods.base import PlainData, Settings
+from sigfold.methods.base import Settings
 from sigfold.methods.problems import Problem
 from sigfold.methods.single import Fit, OneAtATime
+from sigfold.plain import PlainData
 
 ErrorCounts = NDArray[np.uint16]
 Conclusion = dict[str, Any]

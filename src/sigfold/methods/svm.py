@@ -2,10 +2,11 @@
 
 from pydantic import Field
 
-from sigfold.methods.base import CLASSES, PlainData
+from sigfold.methods.base import CLASSES
 from sigfold.methods.machines import Machine
 from sigfold.methods.problems import Problem
 from sigfold.methods.single import Fit, Model, OneAtATime, resubstituted
+from sigfold.plain import PlainData
 
 
 class SvmSettings(PlainData):

@@ -22,8 +22,13 @@ _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}'\N{RIGHT SINGLE QUOTATION MARK}"
 _NUMBER_LIKE = re.compile(r"[+-]?[\d.,]*\d[\d.,]*([eE][+-]?\d+)?")
 
+NON_DETECT = re.compile(
+    r"(?i)undet(ermined|ected|\.)?|no[ _-]?(c[tqp]|amp(lification)?)|not?[ _-]?detect(ed)?|n\.?d\.?"
+    r"|>\s?\d\d([.,]\d*)?|\+?inf"
+)
 
-def fold(text: str) -> str:
+
+def caseless(text: str) -> str:
     """The form in which names are compared: letter case and spacing don't count."""
     return " ".join(text.split()).casefold()
 
@@ -34,7 +39,7 @@ def bare(name: str) -> str:
 
 
 def is_missing_label(cell: str) -> bool:
-    return fold(cell) in _MISSING_LABEL
+    return caseless(cell) in _MISSING_LABEL
 
 
 def decimal_mark(cells: Iterable[str], source: str, commas_expected: bool = False) -> DecimalMark:
@@ -103,3 +108,8 @@ def _any_numbers(texts: pa.Array, mark: DecimalMark) -> tuple[Floats, Bools]:
 def to_text(value: float) -> str:
     """A number as a cell: whole numbers without a point, NaN as nothing."""
     return "" if np.isnan(value) else repr(float(value)).removesuffix(".0")
+
+
+def is_stand_in(values: Floats) -> Bools:
+    """No run has 99 cycles or none: 999, -1 and 0 are written in place of a Ct."""
+    return (values >= 99) | (values <= 0)

@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from sigfold.errors import InputError
+from sigfold.options.spec import ReadOptions
 from sigfold.readers.grid import grid_of_frame
 from sigfold.readers.matrix import to_dataset, with_non_detects
-from sigfold.readers.options import ReadOptions
 from sigfold.readers.probes import annotate, apply_map
 from sigfold.readers.recipe import probe_ids
 from sigfold.readers.recognise import read_expression
-from sigfold.readers.request import Request
+from sigfold.readers.request import Request, SheetTable
 from sigfold.readers.sheet import join, read_sheet, sheet_of_frame
-from sigfold.readers.sheet_table import SheetTable
 from sigfold.storage.dataset import Dataset, Scale
 from sigfold.storage.dataset_files import read_dataset
 from sigfold.storage.records import Record

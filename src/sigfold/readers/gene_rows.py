@@ -7,7 +7,6 @@ import numpy as np
 
 from sigfold.arrays import Bools, Floats
 from sigfold.errors import InputError
-from sigfold.readers.averaging import mean_of_rows
 from sigfold.readers.grid import Grid
 from sigfold.wording import count, listing
 
@@ -76,3 +75,14 @@ def _packed(values: Floats, rows: list[int], is_kept: Bools) -> Floats:
     for first in range(0, len(rows), step):
         packed[first : first + step] = values[rows[first : first + step]].compress(is_kept, axis=1)
     return packed
+
+
+def mean_of_rows(rows: Floats) -> Floats:
+    """Over the values that are there. Sorting first makes the order of the rows immaterial."""
+    ordered = np.sort(rows, axis=0)
+    is_finite = np.isfinite(ordered)
+    n_finite = is_finite.sum(0)
+    # With no finite value, the first is a non-detect if any is, and else NaN.
+    return np.divide(
+        ordered.sum(0, where=is_finite), n_finite, out=ordered[0].copy(), where=n_finite > 0
+    )

@@ -1,4 +1,4 @@
-"""From a grid to a dataset: what is a sample, a gene, or neither."""
+"""From a grid to a dataset: which side is the genes, and what is a sample, a gene, or neither."""
 
 import re
 from collections import Counter
@@ -10,16 +10,13 @@ import numpy as np
 
 from sigfold.arrays import Bools
 from sigfold.errors import InputError
-from sigfold.readers.cells import fold
-from sigfold.readers.ct import NON_DETECT, is_stand_in
+from sigfold.options.fields import GenesIn
+from sigfold.readers.cells import NON_DETECT, caseless, is_stand_in
 from sigfold.readers.gene_rows import one_row_a_gene
 from sigfold.readers.grid import Grid, Side, TextCells
 from sigfold.readers.limits import MAX_GENES, MAX_SAMPLES, check_size
-from sigfold.readers.options import GenesIn
-from sigfold.readers.orientation import find_genes
-from sigfold.readers.request import Request
+from sigfold.readers.request import Request, SheetTable, check_sample_ids
 from sigfold.readers.scale import guess_scale
-from sigfold.readers.sheet_table import check_sample_ids
 from sigfold.storage.dataset import Dataset, Scale
 from sigfold.wording import count, listing
 
@@ -35,6 +32,10 @@ _ANNOTATION = re.compile(
     r"(chr(om(osome)?)?|start|end|strand|length|description|symbol|name|(entrez|ncbi).*|gene.?id)"
     r"|.*detection[ _.]?p.?val(ue)?([ _.]*\d+)?|gweight|gc[ _.]?(content|percent)"
 )
+
+_SAMPLE_WORDS = re.compile(r"(?i)sample|patient|subject|donor|array")
+_GENE_WORDS = re.compile(r"(?i)gene|probe|symbol|feature|transcript|id_ref|ensembl|target")
+_MORE_THAN_A_COHORT = 2000
 
 
 @dataclass(frozen=True)
@@ -107,8 +108,8 @@ def with_non_detects(dataset: Dataset) -> Dataset:
 def _find_roles(grid: Grid, request: Request, is_sample: Bools | None) -> _Roles:
     listed, sheet_columns = set(), set()
     if sheet := request.sheet:
-        listed = set(map(fold, sheet.columns[sheet.id_column(grid.columns.ids)[1]]))
-        sheet_columns = set(map(fold, sheet.names)) - {""} if not sheet.by_position else set()
+        listed = set(map(caseless, sheet.columns[sheet.id_column(grid.columns.ids)[1]]))
+        sheet_columns = set(map(caseless, sheet.names)) - {""} if not sheet.by_position else set()
 
     words = [place for place, cell in grid.text.items() if not _is_non_detect(cell)]
     n_words, is_number = Counter(column for _, column in words), grid.values == grid.values
@@ -119,7 +120,7 @@ def _find_roles(grid: Grid, request: Request, is_sample: Bools | None) -> _Roles
     has_text[[row for row, column in words if is_sample[column]]] = True
     # A copy of the outcome among the genes would predict it perfectly.
     is_label = has_text & ~has_number & has_number.any() & (is_sample.sum() > 1)
-    is_label |= np.array([fold(name) in sheet_columns for name in grid.rows.ids])
+    is_label |= np.array([caseless(name) in sheet_columns for name in grid.rows.ids])
     is_tally = np.array([TALLY.fullmatch(name) is not None for name in grid.rows.ids])
     is_summary = is_tally | [_SUMMARY.fullmatch(name) is not None for name in grid.rows.ids]
     is_named = np.array([bool(name) for name in grid.rows.ids])
@@ -192,7 +193,7 @@ def _find_samples(
     n_numbers = is_number.sum(0, dtype=np.int32).tolist()
     return np.array(
         [
-            (bool(name) and fold(name) in listed)
+            (bool(name) and caseless(name) in listed)
             or not (n_words[k] > numbers or _is_annotation(name) or not (name or numbers))
             for k, (name, numbers) in enumerate(zip(grid.columns.ids, n_numbers, strict=True))
         ],
@@ -227,4 +228,30 @@ def _refuse_text(grid: Grid, unread: TextCells) -> None:
         f"{grid.source}, {place} (gene {grid.rows.ids[row]!r}, sample "
         f"{grid.columns.ids[column]!r}): {problem}. Put a number there, or NA if the value is "
         f"missing.{hint}"
+    )
+
+
+def find_genes(grid: Grid, sheet: SheetTable | None, known_genes: Collection[str]) -> GenesIn:
+    """By the ids that are known, else by the name above the ids, else by size."""
+    rows, columns = grid.rows.ids, grid.columns.ids
+    for_rows, for_columns = 0.0, 0.0
+    if known_genes:
+        known = set(map(caseless, known_genes))
+        for_rows, for_columns = (
+            len(known.intersection(map(caseless, ids))) for ids in (rows, columns)
+        )
+    elif sheet is not None:
+        for_rows, for_columns = (sheet.id_column(ids)[0] for ids in (columns, rows))
+    if for_rows != for_columns:
+        return "rows" if for_rows > for_columns else "columns"
+    if _GENE_WORDS.search(grid.corner):
+        return "rows"
+    if _SAMPLE_WORDS.search(grid.corner):
+        return "columns"
+    nothing_matches = bool(known_genes or sheet) and not for_rows  # That error is the clearer.
+    if max(len(rows), len(columns)) > _MORE_THAN_A_COHORT or nothing_matches:
+        return "rows" if len(rows) > len(columns) else "columns"
+    raise InputError(
+        f"{grid.source}: nothing tells whether its {len(rows):,} rows or its {len(columns):,} "
+        "columns are the genes. Add --genes-in rows or --genes-in columns."
     )

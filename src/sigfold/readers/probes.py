@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from sigfold.errors import InputError
-from sigfold.readers.averaging import mean_of_rows
-from sigfold.readers.cells import bare, fold, is_missing_label
+from sigfold.readers.cells import bare, caseless, is_missing_label
 from sigfold.readers.delimited import DelimitedFile
 from sigfold.readers.formats import excel, geo
+from sigfold.readers.gene_rows import mean_of_rows
 from sigfold.readers.text import open_text
 from sigfold.storage.dataset import Dataset
 from sigfold.wording import count, listing, suggestion
@@ -57,7 +57,7 @@ def apply_map(dataset: Dataset, probes_of: dict[str, list[str]], source: str) ->
     """Data that has the genes themselves is left as it is."""
     present = set(dataset.gene_ids)
     n_by_probes = sum(not present.isdisjoint(probes) for probes in probes_of.values())
-    if n_by_probes <= len(set(map(fold, present)).intersection(map(fold, probes_of))):
+    if n_by_probes <= len(set(map(caseless, present)).intersection(map(caseless, probes_of))):
         return dataset
     if lacking := [
         f"{probe} ({gene})"

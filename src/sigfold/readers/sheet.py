@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sigfold.errors import InputError
-from sigfold.readers.cells import fold
+from sigfold.readers.cells import caseless
 from sigfold.readers.delimited import DelimitedFile
 from sigfold.readers.formats import cls, excel, geo, parquet
 from sigfold.readers.grid import Side, cells_of
-from sigfold.readers.sheet_table import SheetTable, check_sample_ids
+from sigfold.readers.request import SheetTable, check_sample_ids
 from sigfold.readers.text import Text, first_bytes, open_text
 from sigfold.storage.dataset_files import MANIFEST, StoredDataset
 from sigfold.storage.store import open_store
@@ -73,8 +73,10 @@ def join(sheet: SheetTable, sample_ids: list[str], matrix_source: str) -> Joined
     _, id_column = sheet.id_column(sample_ids)
     ids = sheet.columns[id_column]
     check_sample_ids(Side(ids, "row", sheet.row_numbers), sheet.source)
-    folds_apart = all(len(set(map(fold, side))) == len(side) for side in (ids, sample_ids))
-    key = fold if folds_apart else str
+    differ_beyond_case = all(
+        len(set(map(caseless, side))) == len(side) for side in (ids, sample_ids)
+    )
+    key = caseless if differ_beyond_case else str
     row_of = {key(sample): row for row, sample in enumerate(ids)}
     rows = [row_of.get(key(sample)) for sample in sample_ids]
     matched = set(rows)
@@ -124,4 +126,4 @@ def _check_match(
 
 def _skeleton(sample: str) -> str:
     """What is left of an id after the changes that spreadsheets and R make."""
-    return re.sub(r"[\W_]+", ".", re.sub(r"^x?0*(?=\d)", "", fold(sample)))
+    return re.sub(r"[\W_]+", ".", re.sub(r"^x?0*(?=\d)", "", caseless(sample)))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from sigfold.report.verdict import p_text
+from sigfold.wording import p_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -101,3 +101,8 @@ def _cell(value: Any, is_p: bool) -> str:
     if pd.api.types.is_float(value):
         return p_text(value) if is_p else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
     return f"{value:,}" if pd.api.types.is_integer(value) else str(value)
+
+
+def by(frame: pd.DataFrame, column: str) -> list[tuple[str, pd.DataFrame]]:
+    """In order of first appearance."""
+    return [(str(name), own) for name, own in frame.groupby(column, sort=False)]

@@ -36,7 +36,7 @@ def publish(folder: Location, gene_sets: Location | None = None) -> str:
             raise InputError(
                 f"The run in {run.location} has lost its tables. `sigfold resume` makes them again."
             )
-        from sigfold.jobs.findings.enrichment import enrichment_of_run
+        from sigfold.findings.enrichment import enrichment_of_run
         from sigfold.report.pages.run import page
 
         enriched = None if gene_sets is None else enrichment_of_run(run, findings.result, gene_sets)

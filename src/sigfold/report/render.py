@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 import matplotlib.style
 
-from sigfold.report.drawing.canvas import STYLE
+from sigfold.report.canvas import STYLE
 from sigfold.report.page import Page
 from sigfold.storage.spreadsheet import encode_csv
 

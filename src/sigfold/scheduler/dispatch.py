@@ -3,11 +3,14 @@
 import itertools
 import math
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sigfold.scheduler.drive import Drive
-from sigfold.scheduler.shares import Shares
 from sigfold.workers.backend import Attempt, Backend, Report
+
+# A turn lasts this long, so that workers short of memory do not load a matrix for every task.
+_TURN_SECONDS = 3.0
 
 MAX_ATTEMPTS = 3
 POLL_SECONDS = 0.25
@@ -18,6 +21,41 @@ _OVERDUE_SECONDS = 1800.0  # One that is held for this long may be stuck, and is
 _OVERDUE_TIMES_ESTIMATE = 10
 _LOOK_AGAIN_SECONDS = (0, 1, 2, 4, 8, 16, 32)  # NFS can hide a new file for a minute.
 _NO_WORKERS_SECONDS, _REMINDER_SECONDS = 5.0, 300.0
+
+
+class Shares:
+    """Whose turn it is: the highest priority first, and equal time among equals."""
+
+    def __init__(self) -> None:
+        self._drives: list[Drive] = []
+        self._current: Drive | None = None
+
+    @property
+    def drives(self) -> list[Drive]:
+        """Those that have not ended."""
+        self._drives = [drive for drive in self._drives if not drive.ending]
+        return self._drives
+
+    def add(self, drive: Drive, priority: int) -> None:
+        """It starts level with its equals: it neither waits for them nor is owed their past.
+
+        Adding a run again changes its priority.
+        """
+        others = [other for other in self.drives if other is not drive]
+        drive.priority = priority
+        drive.served = min((o.served for o in others if o.priority == priority), default=0.0)
+        self._drives, self._current = [*others, drive], None
+
+    def in_turn(self) -> Iterator[Drive]:
+        """The caller stops at the first that has a task, whose turn it then is."""
+
+        def rank(drive: Drive) -> tuple[float, ...]:
+            head_start = _TURN_SECONDS if drive is self._current else 0
+            return -drive.priority, drive.served - head_start, drive.work_left
+
+        for drive in sorted(self.drives, key=rank):
+            self._current = drive
+            yield drive
 
 
 @dataclass(eq=False)

@@ -8,10 +8,10 @@ from typing import Literal
 
 from sigfold import source
 from sigfold.errors import RunError, SigfoldError
+from sigfold.findings.run import merge
 from sigfold.jobs.job import Job
-from sigfold.jobs.merge import merge
 from sigfold.jobs.plan import Plan
-from sigfold.jobs.register import is_finished_by_other_code
+from sigfold.jobs.prepare import is_finished_by_other_code
 from sigfold.report.publish import publish_or_note
 from sigfold.scheduler.status import REPORTING, State, status_record
 from sigfold.storage.records import Record

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from sigfold.errors import SigfoldError
-from sigfold.jobs.placement import Placement
+from sigfold.options.placement import Placement
 from sigfold.scheduler.dispatch import POLL_SECONDS, Dispatcher
 from sigfold.scheduler.drive import Drive
 from sigfold.storage.workspace import Workspace

@@ -4,7 +4,7 @@ import hashlib
 import shlex
 import sys
 
-from sigfold.jobs.placement import Slurm
+from sigfold.options.placement import Slurm
 from sigfold.storage.workspace import Workspace
 from sigfold.workers import slurm
 

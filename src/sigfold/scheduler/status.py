@@ -3,10 +3,9 @@
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Literal
 
-from sigfold.report.verdict import p_text
 from sigfold.storage.records import Record
 from sigfold.storage.run_directory import RunDirectory
-from sigfold.wording import duration
+from sigfold.wording import duration, p_text
 
 if TYPE_CHECKING:
     from sigfold.jobs.plan import Progress

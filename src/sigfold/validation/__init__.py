@@ -1,1 +1,1 @@
-"""Folds, permutations, metrics, intervals and p-values: arrays in, arrays out."""
+"""Outcomes, folds, permutations, metrics and p-values: arrays in, arrays out."""

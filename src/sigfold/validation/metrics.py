@@ -10,14 +10,9 @@ from functools import partial
 
 import numpy as np
 
-from sigfold.arrays import Bools, Floats, Ints
+from sigfold.arrays import Bools, Floats, Ints, padded_rows, ratio, sum_in_order
+from sigfold.stats.classification import weighted_auc
 from sigfold.validation.outcome import Outcome, Predictions
-
-
-def padded_rows(masks: Bools) -> tuple[Ints, Bools]:
-    """Each mask's rows, padded to one length with others, and which of them are its own."""
-    rows = np.argsort(~masks, axis=1, kind="stable")[:, : masks.sum(1).max()].copy()
-    return rows, np.take_along_axis(masks, rows, axis=1)
 
 
 @dataclass(frozen=True)
@@ -77,33 +72,6 @@ class Metric:
     is_rate: bool = False  # A count of samples over a count of samples.
 
 
-def _total(values: Floats) -> Floats:
-    """Summed in order, so that padding, which varies with the batch, changes no digit."""
-    return np.cumsum(values, axis=-1)[..., -1]
-
-
-def ratio(numerators: Floats, denominators: Floats) -> Floats:
-    """NaN where there is nothing to divide by."""
-    return numerators / np.where(denominators > 0, denominators, np.nan)
-
-
-def weighted_auc(scores: Floats, cases: Floats, controls: Floats) -> Floats:
-    """The chance that a case outscores a control, a tie counting one half.
-
-    Each argument is (..., n_samples); `cases` and `controls` are weights. NaN without a pair.
-    """
-    scores, cases, controls = np.broadcast_arrays(scores, cases, controls)
-    order = np.argsort(scores, axis=-1, kind="stable")
-    scores, cases, controls = (np.take_along_axis(a, order, -1) for a in (scores, cases, controls))
-    through = np.cumsum(controls, axis=-1)
-    starts_run = np.ones(scores.shape, bool)
-    starts_run[..., 1:] = scores[..., 1:] != scores[..., :-1]
-    below = np.maximum.accumulate(np.where(starts_run, through - controls, 0.0), axis=-1)
-    at_run_end = np.where(np.roll(starts_run, -1, axis=-1), through, np.inf)
-    below_or_tied = np.minimum.accumulate(at_run_end[..., ::-1], axis=-1)[..., ::-1]
-    return ratio(_total(cases * (below + below_or_tied)), 2 * _total(cases) * through[..., -1])
-
-
 def _auc(held_out: HeldOut, predictions: Predictions) -> Parts:
     """Pairs count within a fold only: scores from different models are not comparable."""
     classes = slice(1 if held_out.truth.n_classes == 2 else 0, None)
@@ -121,17 +89,19 @@ def is_wrong(truth: Outcome, predictions: Predictions) -> Bools:
 
 def _error(held_out: HeldOut, predictions: Predictions) -> Parts:
     wrong = is_wrong(held_out.truth, predictions)
-    return _total(held_out.weights * wrong), _total(held_out.weights)
+    return sum_in_order(held_out.weights * wrong), sum_in_order(held_out.weights)
 
 
 def _recall(of_class: int, held_out: HeldOut, predictions: Predictions) -> Parts:
     members = held_out.weights * (held_out.truth.values == of_class)
-    return _total(members * (predictions.calls == of_class)), _total(members)
+    return sum_in_order(members * (predictions.calls == of_class)), sum_in_order(members)
 
 
 def _balanced_accuracy(held_out: HeldOut, predictions: Predictions) -> Parts:
     weights = held_out.weights * held_out.rarity
-    return _total(weights * (predictions.calls == held_out.truth.values)), _total(weights)
+    return sum_in_order(weights * (predictions.calls == held_out.truth.values)), sum_in_order(
+        weights
+    )
 
 
 def _concordance(held_out: HeldOut, predictions: Predictions) -> Parts:
@@ -151,8 +121,8 @@ def _concordance(held_out: HeldOut, predictions: Predictions) -> Parts:
 
 def _r2(held_out: HeldOut, predictions: Predictions) -> Parts:
     truth, weights = held_out.truth.values, held_out.weights
-    total = _total(weights * (truth - held_out.training_mean[:, None]) ** 2)
-    return total - _total(weights * (truth - predictions.calls) ** 2), total
+    total = sum_in_order(weights * (truth - held_out.training_mean[:, None]) ** 2)
+    return total - sum_in_order(weights * (truth - predictions.calls) ** 2), total
 
 
 def second_stage(held_out: HeldOut, predictions: Predictions) -> tuple[HeldOut, Predictions]:
@@ -171,7 +141,7 @@ def _chain_error(held_out: HeldOut, predictions: Predictions) -> Parts:
     early, times = second_stage(held_out, predictions)
     missed = (held_out.truth.values == 0) & is_wrong(early.truth, times)
     wrong = is_wrong(held_out.truth, predictions) | missed
-    return _total(held_out.weights * wrong), _total(held_out.weights)
+    return sum_in_order(held_out.weights * wrong), sum_in_order(held_out.weights)
 
 
 METRICS = {

@@ -8,13 +8,15 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from sigfold.arrays import Bools, Floats, Ints
-from sigfold.validation.censoring import censoring_weights
+from sigfold.stats.survival import censoring_weights
 
 Kind = Literal["two classes", "several classes", "a number", "a censored time", "bands of time"]
 
 UNKNOWN_BAND = -1
 _NUMBER_STRATA = 4
 _SIGNS = np.array([[-1.0], [1.0]])
+
+RISK_GROUPS = ["low risk", "high risk"]
 
 
 @dataclass(frozen=True)
@@ -139,3 +141,42 @@ class Predictions:
         times = [each.times for each in batch if each.times is not None]
         calls, scores = [each.calls for each in batch], [each.scores for each in batch]
         return cls(np.stack(calls), np.stack(scores), np.stack(times) if times else None)
+
+
+def named(values: Floats, classes: list[str]) -> Floats | list[str]:
+    """Numbers as they are, and classes by name."""
+    if not classes:
+        return values
+    return ["unknown" if value == UNKNOWN_BAND else classes[int(value)] for value in values]
+
+
+def risk_of(log_hazard: Floats) -> Floats:
+    return -np.expm1(-np.exp(np.minimum(log_hazard, 10)))
+
+
+def prediction_columns(
+    predictions: Predictions, kind: Kind, classes: list[str], probabilities: Floats | None
+) -> dict[str, object]:
+    """`score` is for the positive class, the first band or higher risk; among several classes,
+    for the one that is called."""
+    calls, scores = predictions.calls, predictions.scores
+    if kind == "a censored time":
+        return {
+            "prediction": named(calls, RISK_GROUPS),
+            "score": scores[0],
+            "risk": risk_of(scores[0]),
+        }
+    columns: dict[str, object] = {"prediction": named(calls, classes), "score": scores[-1]}
+    if predictions.times is not None:
+        columns |= {"score": scores[0], "time": np.where(calls == 0, predictions.times, np.nan)}
+    elif kind == "several classes":
+        columns["score"] = scores[calls.astype(int), np.arange(calls.size)]
+    if probabilities is not None:
+        columns |= {
+            f"probability_{name}": row for name, row in zip(classes, probabilities, strict=True)
+        }
+    if kind in ("several classes", "bands of time"):
+        columns |= {f"score_{name}": row for name, row in zip(classes, scores, strict=True)}
+    if predictions.times is not None:
+        columns["time_if_first_band"] = predictions.times
+    return columns

@@ -14,7 +14,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from sigfold.errors import RunError
-from sigfold.jobs.placement import ADDRESS_VARIABLE, without_password
+from sigfold.options.placement import ADDRESS_VARIABLE, without_password
 
 QUEUE, TASK, HEARTBEATS = "sigfold", "sigfold.perform", "sigfold:heartbeats"
 BEAT_SECONDS = 2

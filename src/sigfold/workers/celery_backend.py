@@ -9,7 +9,7 @@ from dataclasses import asdict
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from sigfold.jobs.placement import without_password
+from sigfold.options.placement import without_password
 from sigfold.workers import broker
 from sigfold.workers.backend import Attempt, Report, Survey
 

@@ -15,7 +15,7 @@ from celery import signals
 from redis import RedisError
 
 from sigfold import source
-from sigfold.jobs.placement import without_password
+from sigfold.options.placement import without_password
 from sigfold.storage.mapped import FOLDER_VARIABLE
 from sigfold.workers import broker
 from sigfold.workers.perform import answer

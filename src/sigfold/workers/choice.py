@@ -3,7 +3,7 @@
 import os
 
 from sigfold.jobs.footprint import Footprint
-from sigfold.jobs.placement import Placement
+from sigfold.options.placement import Placement
 from sigfold.workers.backend import Backend
 
 _WORKERS_ON_SLURM = 4
@@ -51,7 +51,7 @@ def open_backend(placement: Placement, location: str, may_block: bool = True) ->
 
         return SlurmBackend(workers, placement.slurm_settings, location)
     if workers == 1 and may_block:
-        from sigfold.workers.inline import InlineBackend
+        from sigfold.workers.perform import InlineBackend
 
         return InlineBackend()
     from sigfold.workers.processes import ProcessBackend

@@ -4,6 +4,7 @@ import platform
 import threading
 import time
 import traceback
+from collections import deque
 from functools import cache
 from typing import Any
 
@@ -14,7 +15,7 @@ from sigfold import source
 from sigfold.errors import RunError, SigfoldError
 from sigfold.jobs.execute import Executor
 from sigfold.storage.run_directory import RunDirectory
-from sigfold.workers.backend import Attempt, Report
+from sigfold.workers.backend import Attempt, Report, Survey
 
 _MOST_RUNS = 32
 _MOST_BYTES = 1 << 30  # A worker larger than this makes room before it loads another run.
@@ -92,3 +93,24 @@ def _check(attempt: Attempt) -> None:
         )
     if run.is_cancelled():
         raise RunError("The run was cancelled.")
+
+
+class InlineBackend:
+    """Tasks in this very process: no start-up cost, and the place to debug."""
+
+    def __init__(self) -> None:
+        self._performer = Performer()
+        self._waiting: deque[Attempt] = deque()
+
+    def survey(self) -> Survey:
+        return Survey(1, set(self._waiting))
+
+    def submit(self, attempt: Attempt) -> None:
+        self._waiting.append(attempt)
+
+    def poll(self, timeout: float) -> list[Report]:
+        return [self._performer.perform(self._waiting.popleft())] if self._waiting else []
+
+    def close(self) -> None:
+        self._waiting.clear()
+        self._performer = Performer()  # Lets go of the matrix.

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from sigfold.errors import InputError, RunError
-from sigfold.jobs.placement import Slurm
+from sigfold.options.placement import Slurm
 
 _TIMEOUT_SECONDS = 30
 

@@ -17,7 +17,7 @@ from dask_jobqueue.slurm import SLURMJob
 from distributed.utils import get_ip_interface
 
 from sigfold.errors import InputError
-from sigfold.jobs.placement import Slurm
+from sigfold.options.placement import Slurm
 from sigfold.workers import slurm
 from sigfold.workers.backend import Survey
 from sigfold.workers.dask_cluster import LOOPBACK, WORKER_OPTIONS, OwnCluster

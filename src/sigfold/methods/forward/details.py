@@ -7,7 +7,7 @@ import numpy as np
 from sigfold.methods.base import ClassNumber, Details, GeneNumber, Predictor, SampleNumber, Table
 from sigfold.methods.forward.search import SearchRecord
 from sigfold.methods.problems import Problem
-from sigfold.validation.confusion import confusion
+from sigfold.stats.classification import confusion
 from sigfold.validation.resampling import StratifiedFolds
 from sigfold.wording import count
 

@@ -10,11 +10,11 @@ from functools import cached_property
 
 import numpy as np
 
-from sigfold.arrays import Bools, Floats, Ints, round_up
+from sigfold.arrays import Bools, Floats, Ints, padded_rows, round_up
 from sigfold.methods.forward import linear_kernel, svm_kernel
 from sigfold.methods.machines import ModelName, lssvm_held_out, rbf, ridge_penalty, targets
 from sigfold.methods.scanning import ErrorCounts
-from sigfold.validation.metrics import is_wrong, padded_rows
+from sigfold.validation.metrics import is_wrong
 from sigfold.validation.outcome import Outcome
 
 _WEIGHT_STEPS = 32

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sigfold.arrays import Floats, Ints
-from sigfold.methods.jit import aligned_zeros, kernel
+from sigfold.jit import aligned_zeros, kernel
 from sigfold.methods.scanning import ErrorCounts
 
 TILE = 128

@@ -9,15 +9,15 @@ import numpy as np
 
 from sigfold.arrays import Bools, Floats, Ints, in_blocks
 from sigfold.methods.base import CLASSES
-from sigfold.methods.filters import passes
 from sigfold.methods.forward.details import describe
+from sigfold.methods.forward.filters import passes
 from sigfold.methods.forward.search import ForwardSearch, SearchRecord
 from sigfold.methods.forward.settings import ForwardSettings
 from sigfold.methods.machines import Machine, targets
 from sigfold.methods.problems import Problem, Problems
 from sigfold.methods.scanning import Conclusion, Scan, Scanning, Scored
 from sigfold.methods.single import Fit, Model
-from sigfold.methods.standardise import standardise, training_moments
+from sigfold.stats.linear import standardise, training_moments
 from sigfold.validation.outcome import Outcome
 from sigfold.validation.resampling import RandomSplits
 

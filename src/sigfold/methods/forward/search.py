@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from sigfold.arrays import Bools, Ints
-from sigfold.methods.base import PlainData
 from sigfold.methods.scanning import Conclusion, ErrorCounts, Scan, Scored
+from sigfold.plain import PlainData
 
 MOST_LISTED = 10_000
 _VECTORS_AT_ONCE = 4096

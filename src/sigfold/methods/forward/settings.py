@@ -6,9 +6,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from sigfold.errors import InputError
-from sigfold.methods.base import PlainData
-from sigfold.methods.filters import FilterName
+from sigfold.methods.forward.filters import FilterName
 from sigfold.methods.machines import ModelName
+from sigfold.plain import PlainData
 from sigfold.validation.outcome import Outcome
 
 # The paper has no beam, but lists up to 240 tied panels.

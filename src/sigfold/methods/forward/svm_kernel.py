@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sigfold.arrays import Bools, Floats, Ints, Singles, round_up
-from sigfold.methods.jit import aligned_zeros, kernel
+from sigfold.jit import aligned_zeros, kernel
 from sigfold.methods.scanning import ErrorCounts
 
 ROW_MULTIPLE = 32

@@ -21,8 +21,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sigfold.arrays import Floats, Singles
+from sigfold.jit import kernel
 from sigfold.methods.greedy.ridge_kernel import Ridge, dot, project, residualise
-from sigfold.methods.jit import kernel
 
 _ABOVE_ROUNDING = np.float32(1.0001)
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sigfold.arrays import Floats
+from sigfold.jit import kernel
 from sigfold.methods.greedy.ridge_kernel import project
-from sigfold.methods.jit import kernel
-from sigfold.methods.preprocessing.quantile_kernel import Places, look_up
+from sigfold.preprocessing.quantile_kernel import Places, look_up
 
 
 class Matrix(NamedTuple):

@@ -8,17 +8,17 @@ import numpy as np
 from pydantic import Field
 
 from sigfold.arrays import Floats, Ints
-from sigfold.methods.base import CLASSES, Method, PlainData
+from sigfold.methods.base import CLASSES, Method
 from sigfold.methods.greedy.subjects import SubjectRows, rows_for
-from sigfold.methods.linear.fits import LinearFits, training_figure
-from sigfold.methods.linear.models import LinearModels
+from sigfold.methods.linear.models import LinearFits, LinearModels, training_figure
 from sigfold.methods.problems import Problems
 from sigfold.methods.ranking import regression_targets
-from sigfold.methods.standardise import standardise, training_basis, training_moments
+from sigfold.plain import PlainData
+from sigfold.stats.linear import standardise, training_basis, training_moments
 
 if TYPE_CHECKING:
     from sigfold.methods.greedy.search import GreedySearch
-    from sigfold.validation.design import Design
+    from sigfold.validation.resampling import Design
 
 
 class GreedySettings(PlainData):

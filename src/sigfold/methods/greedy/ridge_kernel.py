@@ -17,8 +17,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sigfold.arrays import Floats, Ints
-from sigfold.methods.jit import kernel
-from sigfold.methods.standardise import ALL_EXPLAINED, RESOLUTION
+from sigfold.jit import kernel
+from sigfold.stats.linear import ALL_EXPLAINED, RESOLUTION
 
 
 class Ridge(NamedTuple):

@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sigfold.arrays import Floats, Ints, Singles
+from sigfold.jit import kernel
 from sigfold.methods.greedy.matrix_kernel import Matrix, read_gene
 from sigfold.methods.greedy.product_kernel import PROBES_AT_ONCE, TILE, multiply_tile
 from sigfold.methods.greedy.ridge_kernel import centre, dot
-from sigfold.methods.jit import kernel
 
 Shorts = NDArray[np.int16]
 Longs = NDArray[np.int32]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sigfold.arrays import Floats, Ints, Singles
+from sigfold.jit import kernel
 from sigfold.methods.greedy.bound_kernel import Aim, aim, reach_needed, tighten
 from sigfold.methods.greedy.matrix_kernel import Matrix, read_gene
 from sigfold.methods.greedy.product_kernel import TILE
@@ -17,7 +18,6 @@ from sigfold.methods.greedy.screen_kernel import (
     place_of,
     to_shorts,
 )
-from sigfold.methods.jit import kernel
 
 # Losses this close, as a share of the current loss, are tied; the first gene wins.
 TIE = 1e-9

@@ -6,11 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from sigfold.arrays import Bools, Floats, Ints, in_blocks
+from sigfold.arrays import Bools, Floats, Ints, in_blocks, ratio
 from sigfold.methods.problems import Problems
-from sigfold.validation.design import Design
-from sigfold.validation.metrics import ratio
-from sigfold.validation.resampling import Purpose, stream
+from sigfold.validation.resampling import Design, Purpose, stream
 
 _MOSTLY, _RARELY = 0.5, 0.25  # Shares of the training samples.
 

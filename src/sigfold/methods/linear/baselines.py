@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from sigfold.methods.base import CLASSES, Method, PlainData
-from sigfold.methods.linear.fits import LinearFits
+from sigfold.methods.base import CLASSES, Method
+from sigfold.methods.linear.models import LinearFits
 from sigfold.methods.problems import Problems
+from sigfold.plain import PlainData
 
 
 class NoSettings(PlainData):

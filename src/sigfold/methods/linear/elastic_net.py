@@ -6,12 +6,12 @@ import numpy as np
 from pydantic import Field
 
 from sigfold.arrays import Floats, Ints
-from sigfold.methods.base import CLASSES, Method, PlainData
-from sigfold.methods.linear.fits import LinearFits
-from sigfold.methods.linear.models import LinearModels
+from sigfold.methods.base import CLASSES, Method
+from sigfold.methods.linear.models import LinearFits, LinearModels
 from sigfold.methods.problems import Problems
 from sigfold.methods.ranking import regression_targets
-from sigfold.methods.standardise import standardise, training_moments
+from sigfold.plain import PlainData
+from sigfold.stats.linear import standardise, training_moments
 
 PATH = np.geomspace(1, 1e-2, 100)  # Of the least L1 penalty that admits no gene.
 _SPARE_GENES = 40

@@ -7,7 +7,7 @@ for all targets, so that the classes share one panel.
 import numpy as np
 
 from sigfold.arrays import Floats
-from sigfold.methods.jit import kernel
+from sigfold.jit import kernel
 
 _TOLERANCE = 1e-7
 _MOST_SWEEPS = 2000

@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from sigfold.arrays import Bools, Floats, Ints, Words
-from sigfold.methods.jit import kernel
+from sigfold.jit import kernel
 
 WORDS_AT_ONCE = 4
 _ONE, _NONE = np.uint64(1), np.uint64(0)

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from sigfold.arrays import Floats, Ints
+from sigfold.arrays import Floats, Ints, padded_rows
 from sigfold.methods.base import AnyPredictor, Details, Predictor
 from sigfold.methods.machines import Machine, gram_of, lssvm_held_out, targets
 from sigfold.methods.pairs.ratioscore import RatioscoreSettings, choose_ratios, describe_ratios
 from sigfold.methods.pairs.scan import PairMethod, as_panel, differences
 from sigfold.methods.problems import Problem
 from sigfold.methods.single import Fit, Model
-from sigfold.methods.standardise import standardise, training_moments
-from sigfold.validation.metrics import is_wrong, padded_rows
+from sigfold.stats.linear import standardise, training_moments
+from sigfold.validation.metrics import is_wrong
 from sigfold.validation.outcome import Predictions
 from sigfold.validation.resampling import StratifiedFolds
 

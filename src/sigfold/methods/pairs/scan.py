@@ -7,9 +7,10 @@ import numpy as np
 from pydantic import Field
 
 from sigfold.arrays import Floats, Ints
-from sigfold.methods.base import PlainData, Settings
+from sigfold.methods.base import Settings
 from sigfold.methods.problems import Problem
 from sigfold.methods.single import OneAtATime
+from sigfold.plain import PlainData
 from sigfold.validation.outcome import Kind
 
 _TILE = 256

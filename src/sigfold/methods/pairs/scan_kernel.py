@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sigfold.arrays import Floats
-from sigfold.methods.jit import kernel
+from sigfold.jit import kernel
 
 Scores = NDArray[np.int32]
 

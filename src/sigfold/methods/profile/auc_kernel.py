@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sigfold.arrays import Bools, Floats
-from sigfold.methods.jit import kernel
+from sigfold.jit import kernel
 
 Counts = NDArray[np.int32]
 N_TALLIES = 6

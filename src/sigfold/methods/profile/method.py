@@ -7,14 +7,14 @@ import numpy as np
 from pydantic import Field
 
 from sigfold.arrays import Bools, Floats, Ints, gene_blocks, round_up
-from sigfold.methods.base import Details, GeneNumber, Method, PlainData, Predictor, Table
-from sigfold.methods.jit import aligned_zeros
+from sigfold.jit import aligned_zeros
+from sigfold.methods.base import Details, GeneNumber, Method, Predictor, Table
 from sigfold.methods.problems import Problem, Problems
 from sigfold.methods.ranking import best_of
 from sigfold.methods.single import Fit, FitList, Model, training_error
-from sigfold.validation.metrics import weighted_auc
+from sigfold.plain import PlainData
+from sigfold.stats.classification import cutoff_at, roc_curve, weighted_auc
 from sigfold.validation.outcome import Predictions
-from sigfold.validation.roc import cutoff_at, roc_curve
 
 _PROBLEMS_AT_ONCE, _LANES = 128, 16
 

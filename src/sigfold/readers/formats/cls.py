@@ -3,7 +3,7 @@
 import re
 
 from sigfold.errors import InputError
-from sigfold.readers.sheet_table import SheetTable
+from sigfold.readers.request import SheetTable
 from sigfold.readers.text import Text
 from sigfold.wording import listing
 

@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from sigfold.errors import InputError
-from sigfold.readers.cells import fold, to_text
+from sigfold.readers.cells import caseless, to_text
 from sigfold.readers.limits import MAX_WHOLE_BYTES, MAX_WORKSHEET_CELLS, check_size
 from sigfold.readers.text import Text, first_bytes, read_bytes
 from sigfold.wording import listing, suggestion
@@ -40,7 +40,7 @@ class Workbook:
         self.names = [sheet.name for sheet in sheets if sheet.typ == SheetTypeEnum.WorkSheet]
 
     def named(self, wanted: str) -> Text:
-        name = next((name for name in self.names if fold(name) == fold(wanted)), None)
+        name = next((name for name in self.names if caseless(name) == caseless(wanted)), None)
         if name is None:
             raise InputError(
                 f"{self._path} has no sheet called {wanted!r}. {suggestion(wanted, self.names)}"

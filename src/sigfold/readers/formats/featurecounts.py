@@ -7,8 +7,7 @@ import numpy as np
 
 from sigfold.readers.delimited import DelimitedFile, Row, split_rows
 from sigfold.readers.matrix import to_dataset
-from sigfold.readers.request import Request
-from sigfold.readers.sample_names import ids_of_paths
+from sigfold.readers.request import Request, ids_of_paths
 from sigfold.readers.streaming import read_grid
 from sigfold.readers.text import Text
 from sigfold.storage.dataset import Dataset

@@ -10,8 +10,7 @@ import numpy as np
 from sigfold.errors import InputError
 from sigfold.readers.delimited import DelimitedFile, find_delimiter, split_rows
 from sigfold.readers.matrix import to_dataset
-from sigfold.readers.request import Request
-from sigfold.readers.sheet_table import SheetTable
+from sigfold.readers.request import Request, SheetTable
 from sigfold.readers.streaming import read_grid
 from sigfold.readers.text import Text, truncated
 from sigfold.storage.dataset import Dataset, Sheet

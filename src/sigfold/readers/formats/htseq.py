@@ -11,8 +11,7 @@ from sigfold.readers.delimited import DelimitedFile, Row, find_delimiter, names_
 from sigfold.readers.grid import Grid, Side
 from sigfold.readers.limits import check_values
 from sigfold.readers.matrix import TALLY, to_dataset
-from sigfold.readers.request import Request
-from sigfold.readers.sample_names import ids_of_paths
+from sigfold.readers.request import Request, ids_of_paths
 from sigfold.readers.streaming import read_grid
 from sigfold.readers.text import Text, truncated
 from sigfold.storage.dataset import Dataset

@@ -8,8 +8,7 @@ import numpy as np
 
 from sigfold.arrays import Floats
 from sigfold.errors import InputError
-from sigfold.readers.cells import DecimalMark, bare, fold, to_numbers
-from sigfold.readers.ct import NON_DETECT, is_stand_in
+from sigfold.readers.cells import NON_DETECT, DecimalMark, bare, caseless, is_stand_in, to_numbers
 from sigfold.readers.delimited import Row
 from sigfold.readers.qpcr.export import WellTable, cell_at
 
@@ -62,7 +61,7 @@ class Wells:
             sample, task = table.cell(row, "sample"), table.cell(row, "task")
             gene = table.cell(row, "target" if has_targets else "dye")
             gene = gene or ("" if has_targets else UNNAMED_TARGET)
-            gene = self._spelling.setdefault(fold(gene), gene)
+            gene = self._spelling.setdefault(caseless(gene), gene)
             label = f"{sample} {gene}".strip() if sample else f"row {row.number}"
             if _NEGATIVE_TASK.fullmatch(task) or _BLANK.fullmatch(sample):
                 self.remarks["Left out as negative controls"].append(label)

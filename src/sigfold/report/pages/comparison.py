@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from sigfold.report.comparison_summary import CLOSING, comparison_verdict
 from sigfold.report.page import Block, Card, Page, Text, table
 from sigfold.report.parts import overview
 from sigfold.report.parts.overview import Tables
-from sigfold.report.parts.validation import forest, intervals_of
-from sigfold.report.setting_in_words import validation_text
-from sigfold.report.verdict import beats_chance
+from sigfold.report.parts.performance import forest, intervals_of
+from sigfold.report.summaries import CLOSING, comparison_verdict
+from sigfold.report.words import beats_chance, validation_text
 from sigfold.storage.records import Record
 
 _DIFFERENCES = {"difference_from_best": "Against the best", "gain_over_random": "Gain over random"}

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from sigfold.report.blind_summary import blind_verdict, diagnosis_text
 from sigfold.report.page import Block, Page, Text, table
-from sigfold.report.parts import calls, frampton, overview, survival
+from sigfold.report.parts import overview, papers, performance
 from sigfold.report.parts.overview import Tables
-from sigfold.report.verdict import beats_chance
+from sigfold.report.summaries import blind_verdict, diagnosis_text
+from sigfold.report.words import beats_chance
 from sigfold.storage.records import Record
 
 _SEAL = {
@@ -35,10 +35,10 @@ def page(result: Record, tables: Tables) -> Page:
         {
             "Samples": [*overview.sample_flow(result, tables), *overview.notes(result["notes"])],
             "Performance": list(_performance(intervals, result, tables)),
-            "Survival": list(survival.risk_groups(result, tables)),
+            "Survival": list(performance.risk_groups(result, tables)),
             "Gene by gene": [
                 *[Text(diagnosis)] * bool(diagnosis),
-                *frampton.training_beside_blind(result, tables),
+                *papers.training_beside_blind(result, tables),
             ],
             "Provenance": list(
                 table(
@@ -60,11 +60,13 @@ def _performance(intervals: Record, result: Record, tables: Tables) -> Iterator[
     remark = f"PPV and NPV are at {prevalence}." * bool({"ppv", "npv"} & intervals.keys())
     yield from overview.metric_table(intervals, result, "On these samples", remark)
     if "confusion" in tables:
-        yield from calls.confusion_table(tables["confusion"], "n_samples")
+        yield from performance.confusion_table(tables["confusion"], "n_samples")
     if "roc_curve" in tables:
-        yield calls.roc(tables["roc_curve"].assign(**{"class": result["positive"]}), "ROC curve")
+        yield performance.roc(
+            tables["roc_curve"].assign(**{"class": result["positive"]}), "ROC curve"
+        )
     if result["outcome_kind"] == "a number":
         pairs = tables["predictions"].rename(columns={"prediction": "predicted"})
-        yield from calls.predicted_against_observed(
+        yield from performance.predicted_against_observed(
             pairs, "predicted_vs_observed", "Predicted against observed"
         )

@@ -5,22 +5,11 @@ from collections.abc import Iterator
 import pandas as pd
 
 from sigfold.methods.registry import FROM_PYTHON
-from sigfold.report.command import command
-from sigfold.report.methods_text import methods_paragraph
+from sigfold.report.methods_text import command, methods_paragraph
 from sigfold.report.page import Block, Code, Page, Text, table
-from sigfold.report.parts import (
-    calls,
-    frampton,
-    gurevich,
-    overview,
-    panel,
-    survival,
-    tossberg,
-    validation,
-)
+from sigfold.report.parts import overview, panel, papers, performance
 from sigfold.report.parts.formula import formula
-from sigfold.report.setting_in_words import preprocessing_text, validation_text
-from sigfold.report.verdict import verdict
+from sigfold.report.words import preprocessing_text, validation_text, verdict
 from sigfold.storage.records import Record
 from sigfold.storage.run_directory import Findings
 from sigfold.wording import count, listing
@@ -43,7 +32,7 @@ def page(findings: Findings, enrichment: pd.DataFrame | None) -> Page:
         {
             "Samples and audit": [*overview.sample_flow(result, tables), *_audit(findings)],
             "Performance": list(_performance(findings)),
-            "Survival": list(survival.risk_groups(result, tables)),
+            "Survival": list(performance.risk_groups(result, tables)),
             "The panel": [
                 *formula(findings.model),
                 *panel.values(result, tables),
@@ -51,9 +40,9 @@ def page(findings: Findings, enrichment: pd.DataFrame | None) -> Page:
                 *panel.substitutes(tables),
                 *(() if enrichment is None else panel.enrichment(enrichment)),
             ],
-            "The search": list(gurevich.search(findings)),
-            "Ratios": list(tossberg.ratios(result, tables)),
-            "Genes as markers": list(frampton.markers(tables)),
+            "The search": list(papers.search(findings)),
+            "Ratios": list(papers.ratios(result, tables)),
+            "Genes as markers": list(papers.markers(tables)),
             "Methods and provenance": list(_provenance(findings)),
         },
     )
@@ -98,25 +87,25 @@ def _performance(findings: Findings) -> Iterator[Block]:
     )
     yield from overview.metric_table(result["nested"], result, "On unseen samples", own)
     if "confusion" in tables:
-        yield from calls.confusion_table(
+        yield from performance.confusion_table(
             tables["confusion"],
             "samples_per_repeat",
             "Held-out samples, averaged over the repeats.",
         )
-    yield from validation.rivals(result, tables)
-    yield from validation.permutations(result, tables)
-    yield from validation.panel_sizes(result, tables)
-    yield from calls.fold_roc(result, tables["predictions"])
-    yield from calls.calibration(result, tables)
+    yield from performance.rivals(result, tables)
+    yield from performance.permutations(result, tables)
+    yield from performance.panel_sizes(result, tables)
+    yield from performance.fold_roc(result, tables["predictions"])
+    yield from performance.calibration(result, tables)
     if len(result["classes"]) > 2:
-        yield calls.class_to_class(tables["confusion"], "confusion", "Class-to-class errors")
+        yield performance.class_to_class(tables["confusion"], "confusion", "Class-to-class errors")
     if (name := "predicted_vs_observed") in tables:
-        yield from calls.predicted_against_observed(
+        yield from performance.predicted_against_observed(
             tables[name], name, "Predicted against observed"
         )
-    yield from calls.sample_errors(result, tables)
-    yield from validation.learning_curve(result, tables)
-    yield from validation.subgroups(result, tables)
+    yield from performance.sample_errors(result, tables)
+    yield from performance.learning_curve(result, tables)
+    yield from performance.subgroups(result, tables)
 
 
 def _provenance(findings: Findings) -> Iterator[Block]:

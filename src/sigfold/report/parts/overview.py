@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import pandas as pd
 
-from sigfold.report.figures_in_words import METRIC_NAMES, interval_text, meaning_of
 from sigfold.report.page import Block, Card, Text, frame_table, table
-from sigfold.report.verdict import p_text
+from sigfold.report.words import METRIC_NAMES, interval_text, meaning_of
 from sigfold.storage.records import Record
-from sigfold.wording import count
+from sigfold.wording import count, p_text
 
 Tables = Mapping[str, pd.DataFrame]
 

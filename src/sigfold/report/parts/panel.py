@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from sigfold.report.drawing import grids, rows
-from sigfold.report.drawing.canvas import MOST_NAMES
-from sigfold.report.page import Block, Plot, Text, frame_table, table
-from sigfold.report.parts.calls import by
+from sigfold.report import charts
+from sigfold.report.canvas import MOST_NAMES
+from sigfold.report.page import Block, Plot, Text, by, frame_table, table
 from sigfold.report.parts.overview import Tables, in_order
 from sigfold.storage.records import Record
 from sigfold.wording import count
@@ -41,7 +40,7 @@ def values(result: Record, tables: Tables) -> Iterator[Block]:
         "Each column is a training sample, sorted by outcome, with red above the gene's mean, "
         "blue below and grey missing.",
         scores.T.rename_axis(index="gene").reset_index(allow_duplicates=True),
-        grids.heat_map(
+        charts.heat_map(
             scores.to_numpy().T,
             panel,
             groups.tolist(),
@@ -66,7 +65,7 @@ def _boxes(wide: pd.DataFrame, groups: pd.Series, keys: list[str], n_panel: int)
         "Boxes span the middle half of the samples and whiskers 5% to 95%; the gaps flatter, as "
         "the genes were chosen for them.",
         pd.concat(quantiles, names=["group", "gene"]).reset_index(),
-        rows.boxes(genes, quantiles, "Preprocessed value"),
+        charts.boxes(genes, quantiles, "Preprocessed value"),
     )
 
 
@@ -86,7 +85,7 @@ def stability(result: Record, tables: Tables) -> Iterator[Block]:
         "How often each gene was chosen",
         f"A gene that few folds chose is replaceable, or there by chance{index}.",
         chosen,
-        rows.shares(
+        charts.shares(
             shown["gene"].tolist(),
             shown["frequency"],
             np.where(shown["in_panel"], *_MEMBERSHIP),

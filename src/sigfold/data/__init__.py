@@ -1,0 +1,1 @@
+"""A dataset as a study reads it: the sheet's columns, the samples kept, and their outcome."""

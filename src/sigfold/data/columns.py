@@ -1,0 +1,180 @@
+"""The sample sheet's columns, found by name and read as labels or numbers."""
+
+import operator
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from sigfold.arrays import Bools, Floats, Ints
+from sigfold.errors import InputError
+from sigfold.readers.cells import caseless, decimal_mark, is_missing_label, to_numbers, to_text
+from sigfold.storage.dataset import Dataset
+from sigfold.wording import listing, suggestion
+
+_CONDITION = re.compile(r"(.+?)\s*(!=|<=|>=|==|=|<|>)\s*(.*)", re.DOTALL)
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+def label_key(cell: str) -> str:
+    """Labels with one key are one label: `Tumour` and `tumour`, or `1` and `1.0`."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", caseless(cell))
+
+
+def find_label(name: str, labels: Sequence[str]) -> str | None:
+    if name in labels:
+        return name
+    return next((each for each in labels if label_key(each) == label_key(name)), None)
+
+
+class Columns:
+    """A name that the sheet lacks may be in the matrix, which can hold a whole study."""
+
+    def __init__(self, dataset: Dataset, derived: Sequence[str] = ()) -> None:
+        self._dataset = dataset
+        self.sample_ids = dataset.sample_ids
+        self.sheet = dict(dataset.sheet)
+        self.taken_from_genes: list[str] = []
+        for rule in derived:
+            self._derive(rule)
+
+    @property
+    def n_samples(self) -> int:
+        return len(self.sample_ids)
+
+    def cells(self, name: str, option: str) -> list[str]:
+        return self.sheet[self.name(name, option)]
+
+    def name(self, name: str, option: str) -> str:
+        """The column's name as the sheet spells it."""
+        if (found := _find(name, list(self.sheet))) is not None:
+            return found
+        if (found := _find(name, self._dataset.gene_ids)) is not None:
+            values = self._dataset.values[:, self._dataset.gene_ids.index(found)]
+            self.taken_from_genes.append(found)
+            self.sheet[found] = [to_text(value) for value in values]
+            return found
+        if caseless(name) == "sample":
+            self.sheet[name] = self.sample_ids
+            return name
+        if not self.sheet:
+            raise InputError(
+                f"{option}: there is no column {name!r}, and no sample sheet. "
+                "Name the sheet's file after the matrix."
+            )
+        raise InputError(
+            f"{option}: the sample sheet has no column {name!r}. {suggestion(name, self.sheet)}"
+        )
+
+    def labels(self, name: str, option: str, named: tuple[str, ...] = ()) -> list[str]:
+        """Each label in its commonest spelling, or "". `NA` is a label only if it is `named`."""
+        cells, wanted = self.cells(name, option), set(map(label_key, named))
+        spelling: dict[str, str] = {}
+        for cell, _ in sorted(Counter(cells).items(), key=lambda item: (-item[1], item[0])):
+            is_gap = is_missing_label(cell) and label_key(cell) not in wanted
+            spelling.setdefault(label_key(cell), "" if is_gap else cell)
+        # Naming two spellings, as of the genotypes Aa and aa, says that they differ.
+        apart = {key for key, n in Counter(map(label_key, set(named))).items() if n > 1}
+        return [cell if label_key(cell) in apart else spelling[label_key(cell)] for cell in cells]
+
+    def parse(self, name: str, option: str) -> tuple[Floats, Bools]:
+        """Each sample's number or NaN, and which cells are text."""
+        cells = self.cells(name, option)
+        return to_numbers(cells, decimal_mark(cells, f"Column {name!r}"))
+
+    def numbers(self, name: str, option: str, among: Bools | bool = True) -> Floats:
+        """Text is an error only `among` these samples."""
+        values, is_text = self.parse(name, option)
+        if (is_text & among).any():
+            row = int((is_text & among).argmax())
+            raise InputError(
+                f"{option} needs numbers, but column {name!r} has "
+                f"{self.cells(name, option)[row]!r} for sample {self.sample_ids[row]!r}. "
+                "Put a number there, or leave it empty."
+            )
+        return values
+
+    def _derive(self, rule: str) -> None:
+        parts = re.fullmatch(r"(.+?)=(.+?):(.+)", rule)
+        if parts is None:
+            raise InputError(
+                f"--derive {rule!r}: write it as NEW=COLUMN:PATTERN, as in 'patient=id:(.*)[AB]'."
+            )
+        new, old = parts[1].strip(), parts[2].strip()
+        try:
+            pattern = re.compile(parts[3])
+        except re.error as error:
+            raise InputError(
+                f"--derive {rule!r}: the pattern is not a regular expression ({error})."
+            ) from error
+        cells = self.cells(old, "--derive")
+        matches = [pattern.fullmatch(cell) or pattern.search(cell) for cell in cells]
+        if not any(matches):
+            raise InputError(
+                f"--derive {rule!r}: the pattern matches nothing in {old!r}, which holds "
+                f"{listing(dict.fromkeys(cells), 3)}. Change the pattern."
+            )
+        if _find(new, list(self.sheet)) is not None:
+            raise InputError(
+                f"--derive {rule!r}: there is already a column {new!r}. Choose a new name."
+            )
+        self.sheet[new] = [(match and match[min(pattern.groups, 1)]) or "" for match in matches]
+
+    def meeting(self, condition: str, among: Bools) -> Bools:
+        """Which samples meet a condition of --where. One with no value there meets none."""
+        parts = _CONDITION.fullmatch(condition.strip())
+        if parts is None:
+            raise InputError(
+                f"--where {condition!r}: write it as COLUMN=VALUE, or with !=, <, <=, > or >=."
+            )
+        name, relation, value = parts.groups()
+        if relation in _ORDERS:
+            (limit,), _ = to_numbers([value], decimal_mark([value], "--where"))
+            if np.isnan(limit):
+                raise InputError(f"--where {condition!r}: {relation} needs a number after it.")
+            return _ORDERS[relation](self.numbers(name, "--where", among), limit)
+        labels = self.labels(name, "--where", named=(value,))
+        is_equal = np.array([label_key(label) == label_key(value) for label in labels])
+        if not is_equal.any():
+            known = sorted(set(labels) - {""})
+            raise InputError(
+                f"--where {condition!r}: no sample has {value!r} there. {suggestion(value, known)}"
+            )
+        return ~is_equal & (np.array(labels) != "") if relation == "!=" else is_equal
+
+
+def _find(name: str, names: list[str]) -> str | None:
+    alike = [known for known in names if caseless(known) == caseless(name)]
+    return name if name in alike else alike[0] if len(alike) == 1 else None
+
+
+class Roster:
+    """The samples still in the analysis."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._ids = dataset.sample_ids
+        self.kept = np.ones(len(self._ids), bool)
+        self.left_out = dict(dataset.left_out)
+
+    def keep(self, samples: Bools, reason_for_others: str) -> None:
+        for row in np.flatnonzero(self.kept & ~samples):
+            self.left_out[self._ids[row]] = reason_for_others
+        self.kept &= samples
+        if not self.kept.any():
+            raise InputError(
+                f"No sample is left; the last were left out for this reason: {reason_for_others}. "
+                "Check --outcome, --classes and --where."
+            )
+
+    def keep_meeting(self, conditions: Sequence[str], columns: Columns) -> None:
+        for condition in conditions:
+            self.keep(columns.meeting(condition, self.kept), f"not {condition}")
+
+    def rows(self) -> Ints:
+        return in_id_order(self._ids, self.kept)
+
+
+def in_id_order(ids: Sequence[str], kept: Bools) -> Ints:
+    """Sorting makes the order of the input immaterial, and sends ties to the first id."""
+    return np.array(sorted(np.flatnonzero(kept).tolist(), key=ids.__getitem__), np.int64)

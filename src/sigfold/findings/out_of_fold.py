@@ -1,0 +1,161 @@
+"""The observed folds' held-out predictions, put back together, and their probabilities."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from sigfold.arrays import Bools, Floats, Ints, ratio
+from sigfold.procedure.procedure import Procedure
+from sigfold.stats.calibration import Calibration, brier_score, cross_fitted
+from sigfold.stats.intervals import Interval, wilson
+from sigfold.storage.records import Record
+from sigfold.validation.inference import (
+    cohort_gain,
+    cohort_interval,
+    fold_interval,
+    nested_interval,
+)
+from sigfold.validation.metrics import METRICS, HeldOut, Parts, is_wrong
+from sigfold.validation.outcome import Predictions
+
+_BINS = 5
+_HEADER = ["class", "n_samples", "probability", "frequency", "frequency_low", "frequency_high"]
+
+
+@dataclass(frozen=True)
+class OutOfFold:
+    procedure: Procedure
+    held_out: HeldOut
+    predictions: Predictions
+    is_real: Bools  # (n_splits, n_held_out); the rest is padding
+
+    @classmethod
+    def of(cls, procedure: Procedure, predictions: list[Record]) -> Self:
+        problems = procedure.problems("folds", np.arange(procedure.n_splits))
+        held_out = HeldOut.of(problems.outcome, problems.train, ~problems.train)
+        length = held_out.rows.shape[1]
+
+        def padded(values: list[float]) -> Floats:
+            array = np.array(values)
+            return np.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, length - array.shape[-1])])
+
+        each = [
+            Predictions(**{name: padded(values) for name, values in fold.items()})
+            for fold in predictions
+        ]
+        is_real = np.arange(length) < (~problems.train).sum(1, keepdims=True)
+        return cls(procedure, held_out, Predictions.stack(each), is_real)
+
+    @cached_property
+    def rows(self) -> Ints:
+        """The sample behind each of the `flat` predictions."""
+        return self.held_out.rows[self.is_real]
+
+    @cached_property
+    def flat(self) -> Predictions:
+        calls, scores, times = vars(self.predictions).values()
+        scores = np.moveaxis(scores, 1, 0)[:, self.is_real]
+        return Predictions(
+            calls[self.is_real], scores, None if times is None else times[self.is_real]
+        )
+
+    @property
+    def test_to_train(self) -> float:
+        n_held_out = self.is_real.sum(1).mean()
+        return float(n_held_out / (self.procedure.outcome.values.size - n_held_out))
+
+    def parts(self, metric: str) -> Parts:
+        return METRICS[metric].parts(self.held_out, self.predictions)
+
+    def interval(self, metric: str, members: Bools | None = None) -> Interval | None:
+        """Among these samples, or all. None if no fold has what the metric needs."""
+        outcome, subjects = self.procedure.outcome, self.procedure.layout.design.subjects
+        members = np.ones(subjects.size, bool) if members is None else members
+        held_out = self.held_out.among(members)
+        splits = np.flatnonzero(held_out.weights.any(1))
+        if splits.size == 1:  # A hold-out, or a site that is left out: folds have no spread.
+            only = held_out.take(splits)
+            return cohort_interval(
+                metric, only, self.predictions.take(splits), subjects[only.rows[0]]
+            )
+        parts = METRICS[metric].parts(held_out, self.predictions)
+        if not parts[1].any():
+            return None
+        among = outcome.take(np.flatnonzero(members))
+        return nested_interval(
+            metric, parts, self.procedure.repeats, self.test_to_train, among, subjects[members]
+        )
+
+    def gain_over(self, rival: "OutOfFold", metric: str) -> Interval:
+        """The paired difference."""
+        if self.procedure.n_splits == 1:
+            subjects = self.procedure.layout.design.subjects[self.rows]
+            return cohort_gain(metric, self.held_out, self.predictions, rival.predictions, subjects)
+        (own, denominators), (other, _) = self.parts(metric), rival.parts(metric)
+        return fold_interval(
+            (own - other, denominators), self.procedure.repeats, self.test_to_train
+        )
+
+    def sample_means(self, values: Floats | Bools) -> Floats:
+        """Each sample's mean of values (n_splits, n_held_out); NaN if it was never held out."""
+        n_samples = self.procedure.outcome.values.size
+        times = np.bincount(self.rows, minlength=n_samples).astype(float)
+        return ratio(np.bincount(self.rows, values[self.is_real], n_samples).astype(float), times)
+
+    def sample_losses(self) -> Floats:
+        """Each sample's error rate or, for a number with no tolerance, the size of its misses."""
+        truth, outcome = self.held_out.truth, self.procedure.outcome
+        counts_errors = outcome.n_classes or outcome.tolerance
+        losses = (
+            is_wrong(truth, self.predictions)
+            if counts_errors
+            else np.abs(self.predictions.calls - truth.values)
+        )
+        is_judged = (outcome.sample_weights > 0) & (outcome.kind != "a censored time")
+        return np.where(is_judged, self.sample_means(losses), np.nan)
+
+
+def interval_columns(name: str, interval: Interval | None) -> dict[str, float]:
+    return dict(zip((name, f"{name}_low", f"{name}_high"), interval or (np.nan,) * 3, strict=True))
+
+
+@dataclass(frozen=True)
+class Probabilities:
+    """Arrays follow `OutOfFold.flat`."""
+
+    calibration: Calibration  # From all out-of-fold scores, for the locked model.
+    honest: Floats  # (n_classes, n): from calibrations that never saw the sample's subject
+    members: Floats
+    weights: Floats
+
+    @classmethod
+    def of(cls, out_of_fold: OutOfFold) -> Self:
+        procedure, rows, scores = out_of_fold.procedure, out_of_fold.rows, out_of_fold.flat.scores
+        members = procedure.outcome.indicators()[:, rows]
+        weights = procedure.outcome.sample_weights[rows] / np.bincount(rows)[rows]
+        honest = cross_fitted(scores, members, weights, procedure.layout.design.subjects[rows])
+        return cls(Calibration.fit(scores, members, weights), honest, members, weights)
+
+    def figures(self) -> Record:
+        shares = np.average(self.members, axis=1, weights=self.weights)[:, None]
+        return {
+            "brier": brier_score(self.honest, self.members, self.weights),
+            "brier_of_class_sizes_alone": brier_score(shares, self.members, self.weights),
+        }
+
+    def table(self, classes: list[str]) -> pd.DataFrame:
+        """Predicted against observed frequency, in fifths of the probability."""
+        rows = []
+        for k in range(len(classes) == 2, len(classes)):
+            bins = np.minimum(self.honest[k] * _BINS, _BINS - 1).astype(int)
+            for own in (bins == each for each in np.unique(bins[self.weights > 0])):
+                n, weights = self.weights[own].sum(), self.weights[own]
+                predicted, observed = (
+                    float(np.average(side[k, own], weights=weights))
+                    for side in (self.honest, self.members)
+                )
+                rows.append((classes[k], n, predicted, observed, *wilson(min(observed, 1.0), n)))
+        return pd.DataFrame(rows, columns=_HEADER)

@@ -1,1 +1,0 @@
-"""The parts of `merge`: figures and tables from task results."""

@@ -1,1 +1,0 @@
-"""Methods that are built on another method."""

@@ -1,0 +1,156 @@
+"""A locked model's calls for new samples."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from sigfold.arrays import Bools, Floats, Ints
+from sigfold.data.columns import Columns, Roster
+from sigfold.data.variables import encode
+from sigfold.errors import InputError
+from sigfold.model.locked import LockedModel, Training
+from sigfold.model.new_values import scaled_values
+from sigfold.options.spec import SampleOptions
+from sigfold.stats.linear import standardise, training_moments
+from sigfold.storage.dataset import Dataset, Scale
+from sigfold.validation.outcome import prediction_columns
+from sigfold.wording import count, listing
+
+_MARGIN = 0.25  # Of the training range, beyond which a value earns a note.
+_FEWEST_TO_STANDARDISE = 10
+
+_FEWEST_WITNESSES = 3
+# In standard deviations. The first allows for rounding; the second is for equal digits.
+_SAME, _IDENTICAL = 0.02, 1e-5
+
+
+@dataclass(frozen=True)
+class Calls:
+    table: pd.DataFrame
+    inputs: Floats  # (n_samples, n_inputs), as the predictor read them
+    in_training: dict[str, str]  # The training sample that each of these is, under any name.
+
+
+def chosen_samples(dataset: Dataset, options: SampleOptions) -> Dataset:
+    """With the derived columns, and a note of any samples that --where leaves out."""
+    columns, roster = Columns(dataset, options.derive), Roster(dataset)
+    roster.keep_meeting(options.where, columns)
+    dataset = replace(dataset, sheet=columns.sheet)
+    if n_others := np.count_nonzero(~roster.kept):
+        dataset = dataset.select(np.flatnonzero(roster.kept), np.arange(len(dataset.gene_ids)))
+        dataset.notes.append(f"Not called, because of --where: {count(int(n_others), 'sample')}.")
+    return dataset
+
+
+def call(model: LockedModel, dataset: Dataset, stated_scale: Scale | None, is_moved: bool) -> Calls:
+    scaled, genes = scaled_values(model, dataset, stated_scale, is_moved)
+    columns, names, own = Columns(dataset), list(model.training.inputs), model.panel_genes
+    places, notes = [names.index(gene) for gene in own], [list[str]() for _ in dataset.sample_ids]
+    inputs = np.empty((len(scaled), len(names)))
+    from_sheet = [names.index(each.name) for each in model.variables]
+    inputs[:, from_sheet] = encode(model.variables, columns, "The model").T
+    if is_moved:
+        inputs[:, places] = _like_training(scaled[:, : len(own)], model.training_inputs[:, places])
+    else:
+        nuisance = encode(model.nuisance, columns, "The model")
+        batches = np.zeros(len(scaled), np.int64)
+        if model.combat:
+            batches = model.combat.codes(columns, "The model")
+        inputs[:, places] = model.frozen.apply(
+            scaled[:, : len(model.genes)], [*range(len(own))], batches, nuisance
+        )
+        for row in np.flatnonzero(np.isnan(nuisance).any(0) | (batches < 0)).tolist():
+            notes[row].append("a new or missing batch or variable, taken as average")
+
+    table = _table(model, dataset.sample_ids, inputs)
+    in_panel = [names.index(name) for name in model.panel]
+    no_call = np.isnan(inputs[:, in_panel]).sum(1) > len(in_panel) / 2
+    table.loc[no_call, table.columns[1:]] = np.nan
+    _note_values(model, inputs, no_call, notes)
+    twins = training_twins(model.training, dataset.sample_ids, scaled, genes)
+    for row, twin in twins.items():
+        notes[row].append(f"was in training, as {twin}")
+    table["note"] = list(map("; ".join, notes))
+    return Calls(table, inputs, {dataset.sample_ids[row]: twin for row, twin in twins.items()})
+
+
+def _table(model: LockedModel, sample_ids: list[str], inputs: Floats) -> pd.DataFrame:
+    outcome, calibration = model.outcome, model.calibration
+    predictions = model.fitted.predict(inputs)
+    probabilities = calibration.probabilities(predictions.scores) if calibration else None
+    columns = prediction_columns(predictions, outcome.kind, outcome.classes, probabilities)
+    return pd.DataFrame({"sample": sample_ids, **columns})
+
+
+def _like_training(values: Floats, training: Floats) -> Floats:
+    """Each gene gets its training mean and spread, which assumes a similar mix of outcomes."""
+    if len(values) < _FEWEST_TO_STANDARDISE:
+        raise InputError(
+            f"--standardize learns from the new cohort, so needs {_FEWEST_TO_STANDARDISE} or more "
+            f"samples, not {len(values)}."
+        )
+    mean, deviation = training_moments(training.T, np.ones(len(training), bool))
+    scores = standardise(values.T, *training_moments(values.T, np.ones(len(values), bool))).T
+    return np.where(np.isnan(values), np.nan, mean + scores * np.nan_to_num(deviation, posinf=0))
+
+
+def _note_values(
+    model: LockedModel, inputs: Floats, no_call: Bools, notes: list[list[str]]
+) -> None:
+    names, training = np.array(list(model.training.inputs)), model.training_inputs
+    low, high = np.fmin.reduce(training, axis=0), np.fmax.reduce(training, axis=0)
+    is_outside = (inputs < low - _MARGIN * (high - low)) | (inputs > high + _MARGIN * (high - low))
+    references = [gene for step in model.scaling if step.step == "reference" for gene in step.genes]
+    for own, is_missing, outside, is_uncalled in zip(
+        notes, np.isnan(inputs), is_outside, no_call, strict=True
+    ):
+        if is_uncalled and references and is_missing.all():
+            own.append(
+                f"no call: a reference gene ({listing(references)}) failed, or nothing was measured"
+            )
+        elif is_uncalled:
+            own.append(f"no call: most of the panel is missing ({listing(names[is_missing])})")
+        else:
+            remarks = {"called without": is_missing, "outside the training range": outside}
+            own += [
+                f"{remark}: {listing(names[which])}"
+                for remark, which in remarks.items()
+                if which.any()
+            ]
+
+
+def training_twins(
+    training: Training, sample_ids: list[str], scaled: Floats, genes: list[str]
+) -> dict[int, str]:
+    """By row, the training sample that a new one equals in the witness genes.
+
+    A value that many training samples share, such as the floor, is no evidence. A few genes
+    may differ, as they do between two exports of one experiment.
+    """
+    known, witnesses = training.witnesses_among(genes)
+    if not known:
+        return {}
+    _, deviation = training_moments(witnesses, np.ones(witnesses.shape[1], bool))
+    is_telling = np.array([_times_seen(row) <= 2 for row in witnesses])
+    # With few genes, only equal digits rule out chance.
+    tolerance = _SAME if len(known) >= 2 * _FEWEST_WITNESSES else _IDENTICAL
+    limit = np.nan_to_num(deviation, posinf=0)[:, None] * tolerance
+    enough_under_same_id = max(_FEWEST_WITNESSES + 1, len(known) / 4)
+    twins, names = {}, np.array(training.samples)
+    for row, sample in enumerate(scaled[:, known]):
+        gaps = np.abs(witnesses - sample[:, None])
+        n_same, n_other = ((gaps <= limit) & is_telling).sum(0), (gaps > limit).sum(0)
+        is_same = n_same >= _FEWEST_WITNESSES * (1 + n_other)
+        is_same |= (names == sample_ids[row]) & (n_same >= enough_under_same_id)
+        if is_same.any():
+            twins[row] = training.samples[int((n_same * is_same).argmax())]
+    # Once ids are seen to mean the same samples in both cohorts, the rest of them do too.
+    shared = {row: name for row, name in enumerate(sample_ids) if name in training.samples}
+    is_same_naming = sum(twins.get(row) == name for row, name in shared.items()) > len(shared) / 2
+    return dict(sorted((shared | twins).items())) if is_same_naming else twins
+
+
+def _times_seen(values: Floats) -> Ints:
+    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return counts[codes]

@@ -1,0 +1,184 @@
+"""A new cohort's values, brought to the scale that a model was trained on."""
+
+import warnings
+
+import numpy as np
+
+from sigfold.arrays import Floats
+from sigfold.errors import InputError
+from sigfold.model.locked import LockedModel
+from sigfold.preprocessing.scaling import (
+    CountsPerMillion,
+    FromCt,
+    Logarithm,
+    LogCounts,
+    Reference,
+    Scaling,
+    scale,
+)
+from sigfold.readers.gene_lists import locate_genes
+from sigfold.readers.scale import BEYOND_ANY_LOG, default_floor
+from sigfold.storage.dataset import Dataset, Scale
+from sigfold.wording import count, listing
+
+# Distances are in training standard deviations, for the median value.
+_SUSPECT, _TOO_FAR = 1.5, 4.0
+_HIGHER_THAN_EXPRESSION = 18
+_ROUNDING = 1e-4
+_ENOUGH = 10  # Values, for half of them not to lie outside the training range by chance.
+_CONVERTIBLE = ({"log", "linear"}, {"counts", "linear"})
+
+
+def trained_scale(model: LockedModel) -> Scale:
+    scales: dict[str, Scale] = {
+        "ct": "ct",
+        "log2 cpm": "counts",
+        "log2 counts": "counts",
+        "log2": "linear",
+    }
+    return scales.get(model.scaling[0].step, "log") if model.scaling else "log"
+
+
+def scaled_values(
+    model: LockedModel, dataset: Dataset, stated: Scale | None, is_moved: bool
+) -> tuple[Floats, list[str]]:
+    """The model's genes, then those of its witnesses that are there; and their ids.
+
+    Another scale is converted only on the user's word, and never scored as it is. `is_moved`
+    means that the cohort is from another platform, and will be standardised.
+    """
+    _, unmeasured = locate_genes(dataset.gene_ids, list(model.training.witnesses))
+    witnesses = [gene for gene in model.training.witnesses if gene not in unmeasured]
+    genes = list(dict.fromkeys(model.genes + witnesses))
+    columns, absent = locate_genes(dataset.gene_ids, genes)
+    if absent:
+        raise InputError(_lacking(model, absent))
+    values, trained = dataset.values[:, columns], trained_scale(model)
+    if is_moved:
+        return _on_their_own_scale(model, dataset, columns, genes, stated), genes
+
+    given = stated or (dataset.scale if dataset.scale == "ct" else trained)
+    if given != trained and {given, trained} not in _CONVERTIBLE:
+        raise InputError(
+            f"The model was trained on {trained} values, and these are {given}. Give it {trained} "
+            "values, or add --standardize."
+        )
+    readings = _readings(model, values, genes)
+    if stated is None:
+        _check_scale(model, values, readings, genes)
+    return readings.get(given, readings[trained]), genes
+
+
+def _readings(model: LockedModel, values: Floats, genes: list[str]) -> dict[Scale, Floats]:
+    """The values after the model's scaling, for each scale that they might be on."""
+    trained = trained_scale(model)
+    readings = {trained: scale(model.scaling, values.copy(), genes)}
+    if trained == "log":  # The floor is the model's, so that no sample's value depends on others.
+        witnesses = np.array(list(model.training.witnesses.values()), float)
+        lowest = np.fmin.reduce(witnesses, axis=None, initial=0)
+        to_log = Logarithm(floor=2.0 ** max(lowest, -100))
+        readings["linear"] = scale([to_log, *model.scaling], values.copy(), genes)
+    elif trained == "linear":
+        readings["log"] = scale(model.scaling, np.exp2(np.minimum(values, 1000)), genes)
+    return readings
+
+
+def _on_their_own_scale(
+    model: LockedModel, dataset: Dataset, columns: list[int], genes: list[str], stated: Scale | None
+) -> Floats:
+    """For another platform: its own way to log2, then the model's reference genes."""
+    values = dataset.values[:, columns]
+    might_be_ct = trained_scale(model) == "ct" or np.nanmedian(values) > _HIGHER_THAN_EXPRESSION
+    if stated is None and dataset.scale == "log" and might_be_ct:
+        raise InputError(
+            "These values could be Ct, which falls as expression rises, or log expression. Say "
+            "which, with --scale ct or --scale log."
+        )
+    relative = [step for step in model.scaling if isinstance(step, Reference)]
+    references = [gene for step in relative for gene in step.genes]
+    if dataset.scale == "counts" and not references:
+        return scale([CountsPerMillion()], dataset.values.copy(), dataset.gene_ids)[:, columns]
+    to_log: dict[Scale, list[Scaling]] = {
+        "log": [],
+        "linear": [Logarithm(floor=default_floor(dataset.values))],
+        "counts": [LogCounts(references=references)],
+        "ct": [FromCt(max_ct=40, references=references)],
+    }
+    return scale([*to_log[dataset.scale], *relative], values, genes)
+
+
+def _lacking(model: LockedModel, absent: list[str]) -> str:
+    if in_panel := [gene for gene in absent if gene in model.panel]:
+        return (
+            f"The new data lack {count(len(in_panel), 'gene')} of the panel: "
+            f"{listing(in_panel, 10)}. The model needs them all, under the same ids; to use "
+            "fewer, train again with --genes."
+        )
+    lacks = f"The new data lack {count(len(absent), 'gene')} ({listing(absent)})"
+    if model.frozen.reference is not None:
+        return (
+            f"{lacks}, and quantile normalisation needs the whole array. Give it all, or train "
+            "again without --normalize."
+        )
+    if any(isinstance(step, CountsPerMillion) for step in model.scaling):
+        return (
+            f"{lacks}, so the library size cannot be computed. Give all counts; for a small "
+            "assay, train again with --reference."
+        )
+    return (
+        f"{lacks} that the model uses as a reference. Measure it too, or train again with another "
+        "--reference."
+    )
+
+
+def _check_scale(
+    model: LockedModel, raw: Floats, readings: dict[Scale, Floats], genes: list[str]
+) -> None:
+    """Refuse values that look to be on another scale, or from another platform."""
+    known, training = model.training.witnesses_among(genes)
+    if not known or np.isnan(raw).all():
+        return
+    trained = trained_scale(model)
+    # A gene may be all gaps.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        distance = {name: _distance(each[:, known], training) for name, each in readings.items()}
+        is_astray = _is_mostly_outside(readings[trained][:, known], training)
+        likeliest = "log" if _is_already_log(model, raw, training) else _closest(distance, trained)
+    # Quantile normalisation mends a shift of the whole array.
+    is_too_far = (distance[trained] > _TOO_FAR or is_astray) and model.frozen.reference is None
+    if likeliest != trained or is_too_far:
+        looks = f"look {likeliest}-scale, or come" if likeliest != trained else "seem to come"
+        raise InputError(
+            f"The model was trained on {trained}-scale values, but these {looks} from another "
+            f"platform: they lie {distance[trained]:,.1f} standard deviations from the training "
+            "values. If they are from the same assay, say what they are with --scale (log means "
+            "log2). For a cohort from another platform, add --standardize."
+        )
+
+
+def _distance(values: Floats, training: Floats) -> float:
+    """values : (n_samples, n_genes); training : (n_genes, n_training_samples)"""
+    mean, deviation = np.nanmean(training, axis=1), np.nanstd(training, axis=1)
+    deviation[deviation == 0] = np.nan
+    return float(np.nanmedian(np.abs(values - mean) / deviation))
+
+
+def _is_mostly_outside(values: Floats, training: Floats) -> bool:
+    low, high = np.nanmin(training, axis=1), np.nanmax(training, axis=1)
+    is_outside = (values < low - _ROUNDING) | (values > high + _ROUNDING)
+    return bool(is_outside.size >= _ENOUGH and is_outside.mean() > 0.5)
+
+
+def _is_already_log(model: LockedModel, raw: Floats, training: Floats) -> bool:
+    """Nearly every training sample had a value too large for a log, and no new one has."""
+    if trained_scale(model) not in ("linear", "counts") or len(model.scaling) != 1:
+        return False
+    reaches_far = np.nanquantile(np.nanmax(training, axis=0), 0.1) > np.log2(2 * BEYOND_ANY_LOG)
+    return bool(reaches_far and np.nanmax(raw) < BEYOND_ANY_LOG)
+
+
+def _closest(distance: dict[Scale, float], trained: Scale) -> Scale:
+    """The trained scale, unless it fits badly and another fits clearly better."""
+    best = min(distance, key=distance.__getitem__)
+    is_clear = distance[trained] > _SUSPECT and distance[best] < 0.6 * distance[trained]
+    return best if is_clear else trained

@@ -1,0 +1,111 @@
+"""What options are made of, and how they are checked.
+
+A value may be typed as text, or given as a list or a table from TOML or Python.
+"""
+
+import csv
+import os
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from sigfold.errors import InputError
+from sigfold.wording import suggestion
+
+GenesIn = Literal["rows", "columns"]
+AnyCase = BeforeValidator(lambda text: text.strip().lower() if isinstance(text, str) else text)
+AnyPath = BeforeValidator(lambda path: os.fspath(path) if isinstance(path, os.PathLike) else path)
+
+LARGEST_PANEL = 200
+
+_NEVER_EMPTY = {"genes", "classes"}
+Checked = TypeVar("Checked", bound=BaseModel)
+
+
+def option(group: str, default: Any, help: str, metavar: str | None = None, **limits: Any) -> Any:
+    """A field that is also a command-line option, under this heading of `--help`."""
+    shown: dict[str, Any] = {"group": group, "metavar": metavar}
+    return Field(default, description=help, json_schema_extra=shown, **limits)
+
+
+class Options(BaseModel):
+    """Checked once at the edge and trusted afterwards; a misspelt key is an error."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+        defer_build=True,
+    )
+
+
+def one_or_many(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def comma_separated(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return [os.fspath(value)]
+    if isinstance(value, str):
+        cells = next(csv.reader([" ".join(value.splitlines())], skipinitialspace=True), [])
+        return [cell.strip() for cell in cells if cell.strip()]
+    if hasattr(value, "tolist"):  # NumPy and pandas.
+        return value.tolist()
+    return value
+
+
+def _assignments(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return value
+    pairs = [str(text).partition("=") for text in one_or_many(value)]
+    for key, equals, _ in pairs:
+        if not equals:
+            raise ValueError(f"write it as KEY=VALUE, not {key!r}.")
+    return {key.strip(): text.strip() for key, _, text in pairs}
+
+
+def _panel_size(value: Any) -> Any:
+    text = str(value).strip().lower()
+    if (
+        value is not None
+        and text != "auto"
+        and not (text.isdecimal() and 1 <= int(text) <= LARGEST_PANEL)
+    ):
+        raise ValueError(
+            f"it should be auto, or a whole number from 1 to {LARGEST_PANEL}, not {value!r}."
+        )
+    return int(text) if text.isdecimal() else value and text
+
+
+Repeatable = Annotated[tuple[str, ...], BeforeValidator(one_or_many)]
+Names = Annotated[tuple[str, ...], BeforeValidator(comma_separated)]
+Assignments = Annotated[dict[str, Any], BeforeValidator(_assignments)]
+PanelSize = Annotated[int | Literal["auto"] | None, BeforeValidator(_panel_size)]
+
+
+def check(model: type[Checked], values: Mapping[str, Any], prefix: str = "--") -> Checked:
+    """Validate, reporting all mistakes together in the user's terms."""
+    for key in _NEVER_EMPTY & values.keys():
+        if not comma_separated(values[key]):  # As from an unset shell variable.
+            raise InputError(f"--{key} is empty. Name some, or leave the option out.")
+    try:
+        return model(**values)
+    except ValidationError as error:
+        raise InputError(
+            "\n".join(_plain(mistake, model, prefix) for mistake in error.errors())
+        ) from None
+
+
+def _plain(mistake: Mapping[str, Any], model: type[BaseModel], prefix: str) -> str:
+    key = ".".join(part for part in mistake["loc"] if isinstance(part, str))
+    name = prefix + (key.replace("_", "-") if prefix == "--" else key)
+    match mistake["type"]:
+        case "missing":
+            return f"{name} is needed."
+        case "extra_forbidden":
+            return f"{name} is not known. {suggestion(key.rpartition('.')[2], model.model_fields)}"
+        case "value_error":
+            return f"{name.strip()}: {mistake['ctx']['error']}"
+    return f"{name} cannot be {mistake['input']!r}: {mistake['msg'].replace('Input', 'it', 1)}."

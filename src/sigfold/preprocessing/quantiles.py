@@ -1,0 +1,110 @@
+"""Quantile normalisation (Bolstad et al. 2003) to the training samples' mean distribution.
+
+A sample's ranks never change, so each fold only looks its own reference up at them.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sigfold.arrays import Bools, Floats, Genes, Ints, has_gaps, in_blocks
+
+_SAMPLES_AT_ONCE = 32
+
+
+def reference_distribution(X: Floats) -> Floats:
+    """The mean of the samples' sorted values. A sample with gaps is stretched to full length.
+
+    X : (n_samples, n_genes), NaN where missing
+    Returns (n_genes,), ascending
+    """
+    n_genes = X.shape[1]
+    total, n_used = np.zeros(n_genes), 0
+    for sample in X:
+        present = np.sort(sample[~np.isnan(sample)])
+        if present.size:
+            total += _at_ranks(present, np.arange(n_genes, dtype=float), n_genes)
+            n_used += 1
+    return total / max(n_used, 1)
+
+
+def normalise_to(X: Floats, reference: Floats) -> Floats:
+    """Give each value the reference's at the same quantile. Ties take their average rank.
+
+    X : (n_samples, n_genes), NaN where missing, and these stay missing
+    reference : ascending, of any length
+    """
+    normalised = np.full(X.shape, np.nan)
+    for sample, out in zip(X, normalised, strict=True):
+        present = np.flatnonzero(~np.isnan(sample))
+        order = present[np.argsort(sample[present])]
+        ascending = sample[order]
+        edges = np.flatnonzero(np.r_[True, ascending[1:] != ascending[:-1], True])
+        if order.size:
+            ranks = np.repeat((edges[:-1] + edges[1:] - 1) / 2, np.diff(edges))
+            out[order] = _at_ranks(reference, ranks, order.size)
+    return normalised
+
+
+def _at_ranks(ascending: Floats, ranks: Floats, n_ranks: int) -> Floats:
+    """Interpolated at ranks from 0 to `n_ranks` - 1. A lone value ranks in the middle."""
+    last = ascending.size - 1
+    places = ranks * (last / (n_ranks - 1)) if n_ranks > 1 else ranks + last / 2
+    return np.interp(places, np.arange(ascending.size), ascending)
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """X : (n_samples, n_genes). All genes are ranked, and the first `n_candidates` looked up."""
+
+    X: Floats
+    n_candidates: int
+
+    def fit(self, train: Bools) -> "Quantiles":
+        """train : (n_problems, n_samples)"""
+        from sigfold.preprocessing import quantile_kernel  # Only fitting needs Numba.
+
+        references = np.zeros((len(train), self.X.shape[1]))
+        quantile_kernel.average_rows(self._sorted, np.ascontiguousarray(train), references)
+        return Quantiles(self, references, np.arange(len(train)))
+
+    @cached_property
+    def places(self) -> NDArray[Any]:
+        """(n_candidates, n_samples) in a reference. Without gaps, all are whole or half places,
+        and are given doubled."""
+        is_whole, ranks = not has_gaps(self.X), np.arange(self.X.shape[1], dtype=float)
+        places = np.empty((self.n_candidates, len(self.X)), np.uint32 if is_whole else float)
+        for first in range(0, len(self.X), _SAMPLES_AT_ONCE):
+            samples = slice(first, first + _SAMPLES_AT_ONCE)
+            own = normalise_to(np.ascontiguousarray(self.X[samples]), ranks).T[: self.n_candidates]
+            places[:, samples] = 2 * own if is_whole else own
+        return places
+
+    @cached_property
+    def _sorted(self) -> Floats:
+        return in_blocks(
+            lambda samples: np.array([reference_distribution(x[None]) for x in self.X[samples]]),
+            *self.X.shape,
+        )
+
+
+class Quantiles(NamedTuple):
+    ranked: Ranked
+    references: Floats  # (any, n_genes)
+    numbers: Ints  # Of each problem's reference. Inner folds have their outer fold's.
+
+    def take(self, problems: Ints) -> "Quantiles":
+        return self._replace(numbers=self.numbers[problems])
+
+    def values(self, problem: int, genes: Genes) -> Floats:
+        """(n_genes, n_samples), for every sample."""
+        from sigfold.preprocessing import quantile_kernel
+
+        places = self.ranked.places[genes]
+        values = np.empty(places.shape)
+        read = quantile_kernel.interpolate if places.dtype.kind == "f" else quantile_kernel.look_up
+        read(self.references[self.numbers[problem]], places.ravel(), values.ravel())
+        return values

@@ -1,0 +1,1 @@
+"""From options and data to a procedure, and the fits that it makes."""

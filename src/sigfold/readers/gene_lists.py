@@ -1,0 +1,77 @@
+"""Lists of genes: typed out, in a file, the panel of a run, or the sets of a GMT file."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from sigfold.errors import InputError
+from sigfold.readers.cells import caseless
+from sigfold.readers.delimited import DelimitedFile, names_ids
+from sigfold.readers.text import open_text
+from sigfold.storage.run_directory import RESULT, RunDirectory
+from sigfold.storage.store import is_remote
+
+
+def read_gene_list(entries: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(gene for entry in entries for gene in _genes_of(entry)))
+
+
+def _genes_of(entry: str) -> list[str]:
+    path = Path(os.path.expanduser(entry))  # noqa: PTH111 - Path's own raises on a gene like "~x".
+    if is_remote(entry) or os.path.isdir(path):  # noqa: PTH112 - and on a very long id.
+        result = RunDirectory(entry).read_finished(RESULT)
+        return [name for name in result["panel"] if name not in result["candidates"]]
+    if not os.path.isfile(path):  # noqa: PTH113
+        return [entry]
+    text = open_text(path)
+    lines = [line.strip() for line in text.lines()]
+    rows = [re.split(r"[\t,;]", line) for line in lines if line and not line.startswith("#")]
+    if len(rows) > 1 and sum(len(row) > 1 for row in rows) > len(rows) / 2:  # A table.
+        file = DelimitedFile(text, short_rows_allowed=True)
+        column = next((k for k, name in enumerate(file.header.cells) if names_ids(name)), 0)
+        cells = [file.header.cells[column], *(row.cells[column] for row in file.rows())]
+    else:
+        cells = [cell for row in rows for cell in row]
+    genes = [gene for cell in cells if (gene := cell.strip().strip('"'))]
+    genes = genes[1:] if genes and names_ids(genes[0]) else genes
+    if not genes:
+        raise InputError(f"{path} lists no genes. Put one gene id on each line.")
+    return genes
+
+
+def locate_genes(gene_ids: Sequence[str], wanted: Sequence[str]) -> tuple[list[int], list[str]]:
+    """The positions of the genes that are there, and the ids of those that are not.
+
+    Letter case counts only where it tells two genes apart.
+    """
+    exact, alike = {gene: k for k, gene in enumerate(gene_ids)}, defaultdict(list)
+    if not exact.keys() >= set(wanted):
+        for gene, position in exact.items():
+            alike[caseless(gene)].append(position)
+    matches = {gene: [exact[gene]] if gene in exact else alike[caseless(gene)] for gene in wanted}
+    found = [positions[0] for positions in matches.values() if len(positions) == 1]
+    return found, [gene for gene, positions in matches.items() if len(positions) != 1]
+
+
+def read_gene_sets(path: Path) -> dict[str, set[str]]:
+    sets: dict[str, set[str]] = {}
+    for number, line in enumerate(open_text(path).lines(), 1):
+        if not line.strip() or line.startswith("#"):
+            continue
+        name, *rest = (cell.strip().strip('"') for cell in line.split("\t"))
+        if not name or not (genes := set(rest[1:]) - {""}):
+            raise InputError(
+                f"{path}, line {number}: this is not a gene set. A GMT line has a name, a "
+                "description and then genes, with tabs between them."
+            )
+        if name in sets:
+            raise InputError(
+                f"{path}, line {number}: there is already a set called {name!r}. Rename one, or "
+                "remove the repeat."
+            )
+        sets[name] = genes
+    if not sets:
+        raise InputError(f"{path} holds no gene sets. Name a GMT file with one set on each line.")
+    return sets

@@ -1,1 +1,0 @@
-"""Charts, which know numbers and labels but nothing of runs."""

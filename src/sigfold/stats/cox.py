@@ -1,0 +1,108 @@
+"""Cox's proportional hazards, for many training sets at once, with Efron's rule for ties."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from sigfold.arrays import Bools, Floats, Ints
+
+_LONGEST_STEP = 2.0
+
+
+@dataclass(frozen=True)
+class RiskSets:
+    """Each array is (n_problems, n_samples), with samples from the latest time to the earliest."""
+
+    order: Ints
+    time: Floats
+    train: Floats
+    event: Floats  # 0 if held out
+    first: Ints  # The ends of each sample's run of equal times.
+    last: Ints
+    has_ties: bool
+
+    @classmethod
+    def of(cls, times: Floats, events: Floats, train: Bools) -> Self:
+        # Held-out samples go last, so that their times change no digit.
+        keys = np.where(train, times, -1.0 - np.arange(train.shape[1]))
+        order = np.argsort(-keys, axis=1, kind="stable")
+        time, mask, event = (
+            np.take_along_axis(each, order, 1) for each in (keys, 1.0 * train, events * train)
+        )
+        places, starts_run = np.arange(time.shape[1]), np.diff(time, prepend=np.inf) != 0
+        first = np.maximum.accumulate(np.where(starts_run, places, 0), axis=1)
+        ends = np.where(np.roll(starts_run, -1, axis=1), places, places.size)
+        last = np.minimum.accumulate(ends[:, ::-1], axis=1)[:, ::-1]
+        return cls(order, time, mask, event, first, last, not starts_run.all())
+
+    def martingale_residuals(self) -> Floats:
+        """Each training sample's event less its Nelson-Aalen hazard, in the samples' own order."""
+        hazard = self._so_far(self.event / self._at_risk(self.train))
+        residuals = np.empty_like(hazard)
+        np.put_along_axis(residuals, self.order, self.event - hazard * self.train, axis=1)
+        return residuals
+
+    def fit(self, Z: Floats, penalty: Floats, steps: int, efron: bool = True) -> Floats:
+        """Ridge coefficients (n_problems, n_inputs) from Z (n_problems, n_inputs, n_samples).
+
+        The number of Newton steps is fixed, so that no problem's digits depend on the others.
+        """
+        Z = _taken(Z, self.order)
+        beta, ridge = np.zeros(Z.shape[:2]), penalty[:, None, None] * np.eye(Z.shape[1])
+        shares = self._efron_shares() if efron and self.has_ties else None
+        for _ in range(steps):
+            risk = np.exp(np.clip((beta[:, None] @ Z)[:, 0], -50, 50)) * self.train
+            total, sums = self._at_risk(risk), self._at_risk(Z * risk[:, None])
+            if shares is not None:
+                total = total - shares * self._in_run(risk * self.event)
+                sums = sums - shares[:, None] * self._in_run(Z * (risk * self.event)[:, None])
+            hazard = self.event / total
+            expected = self._so_far(hazard)
+            if shares is not None:
+                expected -= self.event * self._in_run(shares * hazard)
+            expected *= risk
+            means = sums * hazard[:, None]
+            gradient = Z @ (self.event - expected)[..., None] - ridge @ beta[..., None]
+            step = np.linalg.solve(
+                (Z * expected[:, None]) @ Z.mT - means @ means.mT + ridge, gradient
+            )[..., 0]
+            beta += step / np.maximum(np.abs(step).max(1, keepdims=True) / _LONGEST_STEP, 1)
+        return beta
+
+    def baseline_hazard(self, log_risk: Floats, horizon: float) -> Floats:
+        """Breslow's cumulative hazard by the horizon, for a sample whose log risk is 0."""
+        risk = np.exp(np.clip(np.take_along_axis(log_risk, self.order, 1), -50, 50)) * self.train
+        return (self.event * (self.time <= horizon) / self._at_risk(risk)).sum(1)
+
+    def _at_risk(self, values: Floats) -> Floats:
+        return self._at(np.cumsum(values, axis=-1), self.last)
+
+    def _so_far(self, values: Floats) -> Floats:
+        return self._at(np.cumsum(values[..., ::-1], axis=-1)[..., ::-1], self.first)
+
+    def _in_run(self, values: Floats) -> Floats:
+        through = np.cumsum(values, axis=-1)
+        return self._at(through, self.last) - self._at(through - values, self.first)
+
+    def _efron_shares(self) -> Floats:
+        """0, 1/d, 2/d, ... for the d events of a run."""
+        before = np.cumsum(self.event, axis=1) - self.event
+        return (
+            self.event
+            * (before - self._at(before, self.first))
+            / np.maximum(self._in_run(self.event), 1)
+        )
+
+    def _at(self, values: Floats, places: Ints) -> Floats:
+        if not self.has_ties:
+            return values
+        return _taken(values, places)
+
+
+def _taken(values: Floats, places: Ints) -> Floats:
+    """Each problem's own places along the last axis; several times as fast as `take_along_axis`."""
+    taken = np.empty(values.shape)
+    for own, at, out in zip(values, places, taken, strict=True):
+        own.take(at, axis=-1, out=out, mode="clip")
+    return taken

@@ -1,0 +1,202 @@
+"""95% intervals and empirical p-values, for cross-validation and for a single cohort.
+
+A cross-validated interval spans two. Nadeau and Bengio's follows the spread between folds, but
+collapses when folds agree by luck. A score interval follows the number of samples, but ignores the
+spread between models. A single cohort is a blind one, or one hold-out.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sigfold.arrays import Bools, Floats, Ints, ratio
+from sigfold.stats.classification import delong_variance
+from sigfold.stats.intervals import Z_95, Interval, clopper_pearson, wilson
+from sigfold.validation.metrics import METRICS, HeldOut, Parts, pool
+from sigfold.validation.outcome import Outcome, Predictions
+
+# Equal statistics can differ in their last digits, having been summed in another order.
+_TIE = 1e-9
+
+_GRID = np.linspace(0, 1, 10_001)
+
+_TAILS = (0.025, 0.975)
+_RESAMPLES, _PERMUTATIONS = 2000, 9999
+_PAIRS_AT_ONCE = 1 << 22
+
+
+class PermutationTest(NamedTuple):
+    n: int
+    at_least_as_good: int
+    p_value: float
+    stopped_early: bool
+
+
+def at_least_as_good(observed: float, null: Floats, higher_is_better: bool) -> Bools:
+    """A permutation that gave no figure counts against the finding."""
+    return ~((null - observed if higher_is_better else observed - null) < -_TIE)
+
+
+def p_value(hits: int, n_permutations: int, stopped_early: bool = False) -> float:
+    """The observed labels count as one permutation, so p is never 0.
+
+    Stopping at a number of hits that was fixed beforehand is Besag and Clifford's test.
+    """
+    return hits / n_permutations if stopped_early else (1 + hits) / (1 + n_permutations)
+
+
+def nested_interval(
+    metric: str, parts: Parts, repeats: int, test_to_train: float, outcome: Outcome, subjects: Ints
+) -> Interval:
+    """From a metric's parts in each split. `test_to_train` is the ratio of their sizes."""
+    estimate, low, high = fold_interval(parts, repeats, test_to_train)
+    score_low, score_high = score_interval(metric, estimate, outcome, subjects)
+    low, high = min(low, score_low), max(high, score_high)
+    return Interval(estimate, low if metric.endswith("r2") else max(low, 0.0), min(high, 1.0))
+
+
+def fold_interval(parts: Parts, repeats: int, test_to_train: float) -> Interval:
+    """Nadeau and Bengio's corrected t interval. It also serves for a paired difference."""
+    from scipy.special import stdtrit  # Slow to import, and no worker needs it.
+
+    numerators, denominators = parts
+    estimate, n = float(pool(numerators, denominators, repeats)), numerators.size
+    if n == 1:
+        return Interval(estimate, np.nan, np.nan)
+    # Linearised, so that a pooled ratio has a value for each split.
+    deviations = (numerators - estimate * denominators) / denominators.mean()
+    margin = float(
+        stdtrit(n - 1, 0.975) * np.sqrt((1 / n + test_to_train) * deviations.var(ddof=1))
+    )
+    return Interval(estimate, estimate - margin, estimate + margin)
+
+
+def score_interval(
+    metric: str, estimate: float, outcome: Outcome, subjects: Ints
+) -> tuple[float, float]:
+    """The true values from which the estimate is not significantly far, given the subjects."""
+
+    def n_with(samples: Floats) -> float:
+        return float(np.unique(subjects[samples * outcome.sample_weights > 0]).size)
+
+    sizes = np.array([n_with(own) for own in outcome.indicators()])
+    of_class = METRICS[metric].of_class
+    n = n_with(outcome.sample_weights) if of_class is None else sizes[of_class]
+    present = sizes[sizes > 0]
+    if metric == "auc":
+        return _invert(
+            estimate, lambda auc: _hanley_mcneil(auc, present[:, None], present.sum()).mean(0)
+        )
+    if metric == "concordance" and outcome.event is not None:  # Kendall's, were all events.
+        n_events = n_with(outcome.event)
+        return _invert(estimate, lambda c: 4 * c * (1 - c) / (9 * n_events))
+    if metric.endswith("r2"):  # Wishart's large-sample variance.
+        return _invert(estimate, lambda r2: 4 * r2 * (1 - r2) ** 2 / n)
+    return wilson(
+        estimate, present.size**2 / (1 / present).sum() if metric == "balanced_accuracy" else n
+    )
+
+
+def _hanley_mcneil(auc: Floats, n_cases: Floats, n: float) -> Floats:
+    n_controls = n - n_cases
+    among_cases = (n_cases - 1) * (auc / (2 - auc) - auc**2)
+    among_controls = (n_controls - 1) * (2 * auc**2 / (1 + auc) - auc**2)
+    return (auc * (1 - auc) + among_cases + among_controls) / (n_cases * n_controls)
+
+
+def _invert(estimate: float, variance: Callable[[Floats], Floats]) -> tuple[float, float]:
+    plausible = _GRID[(_GRID - estimate) ** 2 <= Z_95**2 * variance(_GRID)]
+    return float(plausible.min(initial=estimate)), float(plausible.max(initial=estimate))
+
+
+def point_estimate(metric: str, held_out: HeldOut, predictions: Predictions) -> Floats:
+    return ratio(*METRICS[metric].parts(held_out, predictions))
+
+
+def cohort_interval(
+    metric: str, held_out: HeldOut, predictions: Predictions, subjects: Ints
+) -> Interval | None:
+    """For a batch of one. DeLong's for AUC and Clopper and Pearson's for rates; otherwise, and
+    where samples are weighted or share subjects, a bootstrap over subjects. None if undefined."""
+    numerator, denominator = (
+        float(part[0]) for part in METRICS[metric].parts(held_out, predictions)
+    )
+    if not denominator:
+        return None
+    value, counted = numerator / denominator, np.flatnonzero(held_out.weights[0])
+    truth = held_out.truth.of_problem(0, counted)
+    are_independent = np.unique(subjects[counted]).size == counted.size
+    if are_independent and (held_out.weights[0, counted] == 1).all():
+        if metric == "auc":
+            variance = delong_variance(predictions.scores[0][:, counted], truth.indicators())
+            margin = Z_95 * np.sqrt(variance)
+            if margin > 0:  # Perfect separation gives none, and so falls through.
+                return Interval(value, max(value - margin, 0.0), min(value + margin, 1.0))
+        elif METRICS[metric].is_rate:
+            return clopper_pearson(round(numerator), round(denominator))
+
+    low, high = np.nanquantile(_bootstrap(metric, held_out, predictions, subjects), _TAILS)
+    if low == high:
+        low, high = score_interval(metric, value, truth, subjects[counted])
+    return Interval(value, min(float(low), value), max(float(high), value))
+
+
+def cohort_gain(
+    metric: str, held_out: HeldOut, own: Predictions, rival: Predictions, subjects: Ints
+) -> Interval:
+    """The difference between two models, with a paired bootstrap."""
+    value = float(point_estimate(metric, held_out, own)[0] - _value(metric, held_out, rival)[0])
+    gaps = _bootstrap(metric, held_out, own, subjects) - _bootstrap(
+        metric, held_out, rival, subjects
+    )
+    return Interval(value, *np.nanquantile(gaps, _TAILS).tolist())
+
+
+def _bootstrap(metric: str, held_out: HeldOut, predictions: Predictions, subjects: Ints) -> Floats:
+    """Over subjects, with the same draws on every call."""
+    rng, codes = np.random.default_rng(0), np.unique(subjects, return_inverse=True)[1]
+    n_subjects = codes.max() + 1
+
+    def resampled(n: int) -> HeldOut:
+        times = rng.multinomial(n_subjects, np.full(n_subjects, 1 / n_subjects), n)
+        return replace(held_out, weights=held_out.weights * times[:, codes])
+
+    return _many(metric, resampled, predictions, _RESAMPLES)
+
+
+def cohort_test(
+    metric: str, held_out: HeldOut, predictions: Predictions, donors: Callable[[], Ints]
+) -> PermutationTest:
+    """The predictions are fixed, so only the outcomes need shuffling."""
+    everyone = np.arange(held_out.rows.shape[1])
+
+    def permuted(n: int) -> HeldOut:
+        order = np.array([donors() for _ in range(n)])
+        truth = held_out.truth.of_problem(0, everyone).take(order)
+        return replace(
+            held_out,
+            truth=truth,
+            weights=held_out.weights[0][order],
+            rarity=held_out.rarity[0][order],
+        )
+
+    null = _many(metric, permuted, predictions, _PERMUTATIONS)
+    observed = point_estimate(metric, held_out, predictions)[0]
+    hits = int(at_least_as_good(observed, null, METRICS[metric].higher_is_better).sum())
+    return PermutationTest(null.size, hits, p_value(hits, null.size), stopped_early=False)
+
+
+def _many(
+    metric: str, draw: Callable[[int], HeldOut], predictions: Predictions, times: int
+) -> Floats:
+    step = max(
+        _PAIRS_AT_ONCE // predictions.calls.size ** (2 if metric == "concordance" else 1) // 8, 1
+    )
+    return np.concatenate(
+        [
+            point_estimate(metric, draw(min(step, times - done)), predictions)
+            for done in range(0, times, step)
+        ]
+    )
