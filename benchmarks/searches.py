@@ -14,12 +14,11 @@ from benchmarks.cohorts import HEADLINE, LARGE, LARGEST, SMALL, Shape
 from benchmarks.peers import PEERS, peer_seconds
 from benchmarks.timing import duration, figure, header, row
 from sigfold.jobs.prepare import prepare
-from sigfold.jobs.tasks import Resample
 from sigfold.methods.registry import method_named
 from sigfold.options.spec import Spec
 from sigfold.preprocessing.scaling import scale
-from sigfold.procedure.fitting import Analysis
-from sigfold.procedure.folds import FoldMatrices
+from sigfold.procedure.fitting import Fitter
+from sigfold.procedure.folds import FoldValues
 
 _SECONDS, _FEWEST = 0.5, 2
 _SLOW = {"forward", "two-stage"}  # Their largest inputs are for a cluster.
@@ -51,13 +50,13 @@ def search_seconds(method: str, shape: Shape, **more: object) -> float:
         if steps := job.procedure.preprocessing.scaling:
             values = scale(steps, dataset.values.copy("F"), dataset.gene_ids)
             dataset = replace(dataset, values=values)
-        analysis = Analysis(job.procedure, FoldMatrices(job.procedure, dataset))
+        fitter = Fitter(job.procedure, FoldValues(job.procedure, dataset))
         if job.seconds_per_fit < _SECONDS:  # Makes what all searches share.
-            analysis.compute(Resample("null", 0, 1))
+            fitter.compute("null", range(1))
         at_once, done = max(int(_SECONDS / job.seconds_per_fit), 1), 0
         start = time.perf_counter()
         while time.perf_counter() - start < _SECONDS or done < _FEWEST:
-            analysis.compute(Resample("null", done, done + at_once))
+            fitter.compute("null", range(done, done + at_once))
             done += at_once
         return (time.perf_counter() - start) / done
 

@@ -21,8 +21,8 @@ from sigfold.jobs.plan import Results
 from sigfold.jobs.prepare import prepare
 from sigfold.jobs.tasks import Resample
 from sigfold.options.spec import Spec
-from sigfold.procedure.fitting import Analysis
-from sigfold.procedure.folds import FoldMatrices
+from sigfold.procedure.fitting import Fitter
+from sigfold.procedure.folds import FoldValues
 from sigfold.simulation import SimulatedCohort, plant
 from sigfold.storage.run_directory import Findings
 from sigfold.validation.metrics import METRICS, HeldOut
@@ -130,16 +130,16 @@ def run_in_memory(cohort: SimulatedCohort, options: dict) -> tuple[Job, Results]
 
     Of 19 permutations, one that does as well settles that p > 0.05, so it stops there.
     """
-    with mock.patch.object(Analysis, "seconds_per_fit", return_value=1.0):
+    with mock.patch.object(Fitter, "seconds_per_fit", return_value=1.0):
         job, dataset = prepare(
             cohort.expression[:N_SAMPLES], cohort.samples[:N_SAMPLES], Spec(early_stop=1, **options)
         )
-    analysis, results = Analysis(job.procedure, FoldMatrices(job.procedure, dataset)), Results(job)
+    fitter, results = Fitter(job.procedure, FoldValues(job.procedure, dataset)), Results(job)
     for series, length in job.lengths.items():
         for start in range(0, length, 5):
             if not results.stopped_early:
                 task = Resample(series, start, min(start + 5, length))
-                results.add(task, analysis.compute(task))
+                results.add(task, fitter.compute(series, range(task.start, task.stop)))
     return job, results
 
 

@@ -8,7 +8,7 @@ import time
 import numpy as np
 import pytest
 
-from sigfold.methods.problems import Problems
+from sigfold.methods.problems import GeneMatrix, Problems
 from sigfold.validation.outcome import Outcome
 from sigfold.validation.resampling import Design
 
@@ -40,11 +40,12 @@ def wait_until(condition, seconds=90):
     return value
 
 
-def problems_of(train, y, n_classes, **more):
+def problems_of(X, train, y, n_classes, **more):
     """A batch from masks (n_problems, n_samples) and one outcome, or one for each."""
     train = np.atleast_2d(train)
     outcome = Outcome(np.broadcast_to(y, train.shape).astype(float), n_classes, **more)
-    return Problems(train, outcome, Design.plain(train.shape[1]), np.zeros((len(train), 1), int))
+    seeds = np.zeros((len(train), 1), int)
+    return Problems(GeneMatrix(X), train, outcome, Design.plain(train.shape[1]), seeds)
 
 
 def nearly(value, **tolerances):

@@ -22,19 +22,20 @@ def cohort(n_classes, n_genes=700):
     return X, y, rng.random((3, 50)).argsort(1) >= 10
 
 
-def fit(name, X, problems, size=6):
+def fit(name, problems, size=6):
     method = method_named(name)
     settings = method.settings_type(
         **({"splits": 8, "final_splits": 8} if name == "forward" else {})
     )
-    return method(X, method.settle(settings, problems.outcome, X.shape[1]), size).fit(problems)
+    n_genes = problems.X.shape[1]
+    return method(method.settle(settings, problems.outcome, n_genes), size, n_genes).fit(problems)
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
 def test_top_genes_are_those_of_the_f_test(n_classes):
     X, y, train = cohort(n_classes)
     X[::9, ::5], X[:, 600] = np.nan, X[:, 1]
-    fits = fit("top-genes", X + 1e6, problems_of(train, y, n_classes))
+    fits = fit("top-genes", problems_of(X + 1e6, train, y, n_classes))
     test = f_classif if n_classes else f_regression
     for k, rows in enumerate(train):
         f_values, _ = test(SimpleImputer().fit_transform(X[rows]), y[rows])
@@ -44,8 +45,8 @@ def test_top_genes_are_those_of_the_f_test(n_classes):
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
 def test_elastic_net_is_scikit_learns_at_the_last_penalty_within_the_size(n_classes):
     X, y, train = cohort(n_classes)
-    problems = problems_of(train, y, n_classes)
-    fits = fit("elastic-net", X, problems)
+    problems = problems_of(X, train, y, n_classes)
+    fits = fit("elastic-net", problems)
     for k, rows in enumerate(train):
         Z, Y = scale(X[rows]), scale(regression_targets(problems)[k].T[rows], with_std=False)
         Y /= np.sqrt((Y**2).sum() / 40)
@@ -67,8 +68,8 @@ def test_no_method_reads_held_out_samples_or_filtered_genes_or_its_batch(name):
     allowed, out = np.tile(np.arange(150) != 1, (3, 1)), ~train[1]
     other_X, other_y = X.copy(), y.copy()
     other_X[out], other_y[out] = 100 * X[out] ** 2, 1 - y[out]
-    in_batch = fit(name, X, replace(problems_of(train, y, 2), allowed=allowed))
-    alone = fit(name, other_X, replace(problems_of(train[1], other_y, 2), allowed=allowed[:1]))
+    in_batch = fit(name, replace(problems_of(X, train, y, 2), allowed=allowed))
+    alone = fit(name, replace(problems_of(other_X, train[1], other_y, 2), allowed=allowed[:1]))
     assert 1 not in in_batch.panel(1) != []
     assert (in_batch.panel(1), in_batch.predictor(1)) == (alone.panel(0), alone.predictor(0))
     locked = in_batch.predictor(1).predict(X[:, in_batch.panel(1)])

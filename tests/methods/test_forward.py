@@ -161,8 +161,8 @@ def naive_search(model, Z, search_splits, final_splits, beam, most):
 def test_search_equals_its_naive_twin(model, n_classes, seed):
     Z, outcome = cohort(seed, n_classes, n_samples=60, n_genes=7)
     chosen = ForwardSettings(model=model, filter="all", splits=20, final_splits=30, beam=2)
-    problem = next(Problems.of_all(outcome).each(Z))
-    record = SearchRecord(**Forward(3 * Z + 8, chosen, 4).search(problem))
+    problem = next(Problems.of_all(Z, outcome).each())
+    record = SearchRecord(**Forward(chosen, 4, 7).search(problem))
     splits = [
         Splits(outcome, problem.held_out(RandomSplits(0.2, n), purpose))
         for purpose, n in enumerate([20, 30])
@@ -180,7 +180,7 @@ def test_held_out_samples_never_reach_the_model(model):
     other_X[:6], other_y[:6] = 50, 0
     chosen = ForwardSettings(model=model, filter="anova", splits=10, final_splits=10)
     before, after = (
-        Forward(values, chosen, 3).fit(problems_of(train, y, 3))
+        Forward(chosen, 3, values.shape[1]).fit(problems_of(values, train, y, 3))
         for values, y in [(X, outcome.values), (other_X, other_y)]
     )
     assert before.panel(0)
@@ -189,8 +189,8 @@ def test_held_out_samples_never_reach_the_model(model):
 
 def test_a_filter_that_passes_nothing_gives_the_majority_class():
     X, y = np.tile([[0.0], [1.0]], (15, 2)), np.arange(30) >= 10
-    fits = Forward(X, ForwardSettings(model="svm", filter="anova"), 3).fit(
-        problems_of(np.ones(30, bool), y, 2)
+    fits = Forward(ForwardSettings(model="svm", filter="anova"), 3, X.shape[1]).fit(
+        problems_of(X, np.ones(30, bool), y, 2)
     )
     assert fits.panel(0) == []
     assert set(fits.predict(np.arange(30)[None]).calls[0]) == {1}

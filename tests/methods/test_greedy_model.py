@@ -18,7 +18,7 @@ def cohort(n_classes, n_genes=60):
 
 
 def fit(X, y, n_classes, train):
-    return Greedy(X, GreedySettings(), 5).fit(problems_of(train, y, n_classes))
+    return Greedy(GreedySettings(), 5, X.shape[1]).fit(problems_of(X, train, y, n_classes))
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
@@ -57,7 +57,7 @@ def test_lda_matches_the_textbook_with_scikit_learns_shrinkage():
     offsets = X[:, None] - centroids
     density = np.bincount(y) * np.exp(-np.einsum("ikg,gh,ikh->ik", offsets, precision, offsets) / 2)
 
-    predictor = LinearModels.fit(X.T[None], problems_of(np.ones(40, bool), y, 3)).lock(
+    predictor = LinearModels.fit(X.T[None], problems_of(X, np.ones(40, bool), y, 3)).lock(
         0, list(range(6))
     )
     probabilities = expit(predictor.predict(X).scores)
@@ -73,7 +73,7 @@ def test_ridge_matches_scikit_learn_at_the_penalty_with_least_gcv():
         return np.mean((y - Ridge(alpha).fit(Z, y).predict(Z)) ** 2) / (1 - freedom / 40) ** 2
 
     expected = Ridge(min(40 * np.geomspace(1e-4, 30, 23), key=gcv)).fit(Z, y).predict(Z)
-    models = LinearModels.fit(X.T[None], problems_of(np.ones(40, bool), y, 0), gene_cost=2)
+    models = LinearModels.fit(X.T[None], problems_of(X, np.ones(40, bool), y, 0), gene_cost=2)
     assert_allclose(models.predict(X.T[None]).calls[0], expected, rtol=1e-9)
 
 
@@ -99,8 +99,9 @@ def test_no_varying_gene_gives_a_constant_model():
 def test_the_apparent_error_of_one_gene_reads_no_label_through_the_mean(penalty):
     rng, y = np.random.default_rng(0), np.arange(60) % 2
     labels = np.array([y, *(rng.permutation(y) for _ in range(100))])
-    method = Greedy(rng.normal(size=(60, 1)) + 2 * y[:, None], GreedySettings(penalty=penalty), 1)
-    observed, *null = method.fit(problems_of(labels >= 0, labels, 2)).apparent()
+    X = rng.normal(size=(60, 1)) + 2 * y[:, None]
+    method = Greedy(GreedySettings(penalty=penalty), 1, 1)
+    observed, *null = method.fit(problems_of(X, labels >= 0, labels, 2)).apparent()
     assert observed < min(null)
     assert np.mean(null) > 0.44
 
@@ -108,4 +109,7 @@ def test_the_apparent_error_of_one_gene_reads_no_label_through_the_mean(penalty)
 def test_one_gene_cannot_seem_to_tell_three_classes_apart():
     y = np.arange(900) % 3
     X = np.random.default_rng(0).normal(size=(900, 1)) + 3.0 * (y == 0)[:, None]
-    assert Greedy(X, GreedySettings(), 1).fit(problems_of(y >= 0, y, 3)).apparent()[0] > 1 / 3
+    assert (
+        Greedy(GreedySettings(), 1, X.shape[1]).fit(problems_of(X, y >= 0, y, 3)).apparent()[0]
+        > 1 / 3
+    )

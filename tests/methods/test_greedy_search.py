@@ -60,8 +60,8 @@ def naive_panel(X, y, n_classes, size, penalty=3.0, forced=(), losses=refitted_l
 
 
 def fast_panels(X, train, y, n_classes, size, penalty=3.0, forced=()):
-    fits = Greedy(X, GreedySettings(penalty=penalty), size, forced).fit(
-        problems_of(train, y, n_classes)
+    fits = Greedy(GreedySettings(penalty=penalty), size, X.shape[1], forced).fit(
+        problems_of(X, train, y, n_classes)
     )
     return [fits.panel(k) for k in range(len(train))]
 

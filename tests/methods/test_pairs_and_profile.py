@@ -67,7 +67,7 @@ def naive_ratios(X, y, draws, shortlist, most):
 def test_ratioscore_equals_its_naive_twin(seed, n_samples, share_missing, shortlist):
     X, y, train = cohort(seed, n_samples, 5, share_missing)
     n_draws = 70 if n_samples < 20 else 4  # Over 64 draws, or 256 cases, take more words of bits.
-    problem = next(problems_of(train, y, 2).each(X))
+    problem = next(problems_of(X, train, y, 2).each())
     expected = naive_ratios(X[train], y[train], draws_of_controls(problem, n_draws), shortlist, 4)
     chosen = choose_ratios(problem, RatioscoreSettings(draws=n_draws, shortlist=shortlist), 4)
     assert list(map(tuple, chosen.tolist())) == expected
@@ -77,8 +77,8 @@ def test_on_noise_ratioscore_clears_every_training_control_but_not_new_ones():
     rng, y = np.random.default_rng(0), np.arange(626) % 313 < 199
     X, train = rng.normal(size=(626, 30)), np.arange(626) < 313
     calls = (
-        Ratioscore(X, RatioscoreSettings(), 40)
-        .fit(problems_of(train, y, 2))
+        Ratioscore(RatioscoreSettings(), 40, X.shape[1])
+        .fit(problems_of(X, train, y, 2))
         .predict(np.arange(626)[None])
         .calls[0]
     )
@@ -106,7 +106,7 @@ def test_pairs_are_the_same_whatever_the_tile(monkeypatch):
 def test_ktsp_votes_with_an_odd_number_of_disjoint_pairs():
     X, y, train = cohort(0, 60, 20, 0)
     X[:, 3], X[:, 11] = 100 + y, 101 - y
-    fits = TopScoringPairs(X, scan.PairSettings(), 8).fit(problems_of(train, y, 2))
+    fits = TopScoringPairs(scan.PairSettings(), 8, X.shape[1]).fit(problems_of(X, train, y, 2))
     assert fits.panel(0)[:2] == [3, 11]
     assert len(fits.panel(0)) == 2 * len(fits.predictor(0).pairs) == 6
 
@@ -142,8 +142,8 @@ def naive_profile(X, y, train, fpr, direction, size):
 )
 def test_profile_equals_its_naive_twin(seed, share_missing, fpr, direction, size):
     X, y, train = cohort(seed, 65, 8, share_missing)
-    fits = Profile(X, ProfileSettings(fpr=fpr, direction=direction), size).fit(
-        problems_of(train, y, 2)
+    fits = Profile(ProfileSettings(fpr=fpr, direction=direction), size, X.shape[1]).fit(
+        problems_of(X, train, y, 2)
     )
     predictions = fits.predict(np.arange(65)[None])
     panel, score, calls = naive_profile(X, y, train, fpr, direction, size)
@@ -156,15 +156,15 @@ def test_profile_puts_forced_genes_first_in_order_of_their_auc():
     X, y, train = cohort(0, 60, 8, 0)
     noise = np.arange(60) % 7
     X[:, 2], X[:, 5], X[:, 7] = noise, noise + 4 * y, y
-    fits = Profile(X, ProfileSettings(), 3, [2, 5]).fit(problems_of(train, y, 2))
+    fits = Profile(ProfileSettings(), 3, X.shape[1], [2, 5]).fit(problems_of(X, train, y, 2))
     assert fits.panel(0) == [5, 2, 7]
 
 
 def test_profile_gives_each_of_many_folds_what_it_gets_alone():
     X, y, _ = cohort(1, 40, 30, 0.1)
     train = np.random.default_rng(0).random((150, 40)) < 0.8
-    method = Profile(X, ProfileSettings(), 4)
-    together = method.fit(problems_of(train, y, 2))
+    method = Profile(ProfileSettings(), 4, X.shape[1])
+    together = method.fit(problems_of(X, train, y, 2))
     for k in (0, 17, 74, 75, 149):
-        alone = method.fit(problems_of(train[k], y, 2))
+        alone = method.fit(problems_of(X, train[k], y, 2))
         assert (together.panel(k), together.predictor(k)) == (alone.panel(0), alone.predictor(0))

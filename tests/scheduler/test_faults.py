@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 import sigfold
-from sigfold.procedure.fitting import Analysis
+from sigfold.procedure.fitting import Fitter
 from sigfold.simulation import simulate_cohort
 from sigfold.workers.backend import Report
 from sigfold.workers.perform import InlineBackend
@@ -102,7 +102,7 @@ def test_a_full_disk_is_a_clear_error_and_the_run_resumes(start, assert_finishes
 
 
 def test_a_failed_fold_fails_the_run_with_its_cause(cohort, monkeypatch):
-    monkeypatch.setattr(Analysis, "_folds", lambda *_: 1 / 0)
+    monkeypatch.setattr(Fitter, "_folds", lambda *_: 1 / 0)
     with pytest.raises(sigfold.RunError, match=r"(?s)Task folds-0-25 failed.*ZeroDivisionError"):
         sigfold.run(cohort.expression, cohort.samples, outcome="outcome", workers=1)
 

@@ -44,8 +44,8 @@ def test_roc_curves_cutoffs_and_delong(oracle, name):
     )
     assert interval == pytest.approx([expected["rocr_auc"], *expected["delong_ci95"]], abs=1e-12)
     for fpr, key in ((0.05, "fpr_05"), (0.1, "fpr_10")):
-        fits = Profile(score[:, None], ProfileSettings(fpr=fpr, direction="up"), 1).fit(
-            problems_of(y >= 0, y, 2)
+        fits = Profile(ProfileSettings(fpr=fpr, direction="up"), 1, (score[:, None]).shape[1]).fit(
+            problems_of(score[:, None], y >= 0, y, 2)
         )
         (auc,), (cutoff,), (tpr,) = (
             fits.details(0).tables["gene_cutoffs"][column] for column in ("auc", "cutoff", "tpr")
@@ -80,7 +80,7 @@ def test_survival(oracle, name):
         concordance = point_estimate("concordance", held_out, Predictions(None, score[None, None]))
         assert concordance == pytest.approx([expected[f"concordance_{key}"]["c"]], abs=1e-12)
 
-    risk_sets = RiskSets.of(held_out.truth, np.ones((1, time.size), bool))
+    risk_sets = RiskSets.of(time[None], event[None], np.ones((1, time.size), bool))
     numeric = [
         fit
         for fit in expected["cox"]

@@ -41,8 +41,8 @@ class _PanelEstimator(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         settled = method.settle(
             check(method.settings_type, settings, prefix=""), outcome, X.shape[1]
         )
-        problems = Problems.of_all(method.view(settled, outcome), seed)
-        fits = method(X, settled, int(self.panel_size)).fit(problems)
+        problems = Problems.of_all(X, method.view(settled, outcome), seed)
+        fits = method(settled, int(self.panel_size), X.shape[1]).fit(problems)
         self.panel_ = np.array(fits.panel(0), int)
         self.predictor_ = fits.predictor(0)
         return self

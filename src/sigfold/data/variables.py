@@ -1,11 +1,10 @@
-"""Columns of the sample sheet as a model's variables, as batches and as subgroups."""
+"""Columns of the sample sheet as a model's variables, and as subgroups."""
 
 from collections.abc import Sequence
-from typing import Self
 
 import numpy as np
 
-from sigfold.arrays import Floats, Ints, with_nulls
+from sigfold.arrays import Floats, with_nulls
 from sigfold.data.columns import Columns, label_key
 from sigfold.errors import InputError
 from sigfold.plain import PlainData
@@ -36,36 +35,13 @@ class Variable(PlainData):
         )
 
 
-class Batches(PlainData):
-    """The combinations of some columns, as groups."""
-
-    columns: list[str]
-    levels: list[str]
-
-    @classmethod
-    def of(cls, columns: Columns, names: list[str]) -> Self:
-        return cls(columns=names, levels=sorted(set(_combined(columns, names, "--batch")) - {""}))
-
-    def codes(self, columns: Columns, option: str) -> Ints:
-        """-1 for a gap, and for a batch that training did not have."""
-        known = {level: code for code, level in enumerate(self.levels)}
-        return np.array(
-            [known.get(key, -1) for key in _combined(columns, self.columns, option)], np.int64
-        )
-
-
-def _combined(columns: Columns, names: list[str], option: str) -> list[str]:
-    rows = zip(*(columns.labels(name, option) for name in names), strict=True)
-    return [", ".join(map(label_key, row)) if all(row) else "" for row in rows]
-
-
 def variables_of(
     columns: Columns, names: Sequence[str], option: str, are_groups: bool = False
 ) -> list[Variable]:
     """Mostly numeric columns are numbers, unless they `are_groups`. A category gets a variable
     for each level, or for the second of two."""
     variables = []
-    for name in dict.fromkeys(names):
+    for name in dict.fromkeys(columns.name(name, option) for name in names):
         values, is_text = columns.parse(name, option)
         levels = tuple(sorted(set(columns.labels(name, option)) - {""}))
         if len(levels) < 2:
@@ -82,14 +58,12 @@ def variables_of(
                 "Pool them, or leave it out."
             )
         else:
-            variables += [
-                Variable(column=name, level=level, levels=levels)
-                for level in levels[len(levels) == 2 :]
-            ]
+            own = levels[1:] if len(levels) == 2 else levels
+            variables += [Variable(column=name, level=level, levels=levels) for level in own]
     return variables
 
 
-def encode(variables: Sequence[Variable], columns: Columns, option: str) -> Floats:
+def values_of(variables: Sequence[Variable], columns: Columns, option: str) -> Floats:
     """(n_variables, n_samples)"""
     values = [variable.values(columns, option) for variable in variables]
     return np.reshape(values, (len(variables), columns.n_samples))

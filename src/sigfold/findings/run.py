@@ -72,9 +72,8 @@ def _setting(job: Job, results: Results, out_of_fold: OutOfFold) -> Record:
         "left_out": left_out_counts(job.left_out),
         "preprocessing": {
             "scaling": [step.model_dump(exclude={"values"}) for step in steps.scaling],
-            "quantile": steps.quantile,
-            "combat": steps.combat.columns if steps.combat else [],
-            "removed": list(dict.fromkeys(variable.column for variable in steps.nuisance)),
+            **{"quantile": False, "combat": [], "removed": []},
+            **{key: each for step in steps.steps for key, each in step.described().items()},
         },
         "validation": {
             **layout.model_dump(include={"folds", "repeats", "holdout"}),
@@ -83,7 +82,7 @@ def _setting(job: Job, results: Results, out_of_fold: OutOfFold) -> Record:
             "test_to_train": rounded(out_of_fold.test_to_train),
             "statistic": procedure.statistic,
             "seed": procedure.seed,
-            "empty_panels": n_empty if procedure.bind_shape().sizes() else 0,
+            "empty_panels": n_empty if procedure.method_for("folds").sizes() else 0,
         },
     }
 

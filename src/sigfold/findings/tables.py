@@ -84,7 +84,7 @@ def _predictions(
 
 def _by_panel_size(job: Job, results: Results) -> pd.DataFrame:
     outcome = job.procedure.outcome
-    table = pd.DataFrame({"panel_size": job.procedure.bind_shape().sizes()})
+    table = pd.DataFrame({"panel_size": job.procedure.method_for("folds").sizes()})
     for metric in job.procedure.metrics:
         parts = np.reshape(
             [fold["parts_by_size"][metric] for fold in results.folds],

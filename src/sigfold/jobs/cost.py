@@ -66,7 +66,7 @@ def estimate(plan: Plan, most_workers: int) -> Estimate:
         "--early-stop 10": job.permutations > 0 and job.spec.early_stop is None,
         "--repeats 1": job.procedure.repeats > 1,
         "--statistic apparent": job.permutations > 0 and job.procedure.statistic != "apparent",
-        **job.procedure.bind_shape().savings(),
+        **job.procedure.method_for("folds").savings(),
         "a smaller --panel-size": True,
     }
     learning = plan.fits_left_in("learning")

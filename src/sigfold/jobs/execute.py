@@ -11,8 +11,8 @@ from sigfold.jobs.scans import ScanFiles, scan_result
 from sigfold.jobs.tasks import Resample, ScanBlock, task_of
 from sigfold.methods.registry import code_of
 from sigfold.preprocessing.scaling import scale
-from sigfold.procedure.fitting import Analysis
-from sigfold.procedure.folds import FoldMatrices
+from sigfold.procedure.fitting import Fitter
+from sigfold.procedure.folds import FoldValues
 from sigfold.procedure.procedure import Procedure
 from sigfold.storage.dataset import Dataset
 from sigfold.storage.dataset_files import StoredDataset
@@ -25,7 +25,7 @@ class Executor:
     """Keeps the last run's matrix in memory between tasks."""
 
     def __init__(self) -> None:
-        self._analysis: Analysis | None = None
+        self._fitter: Fitter | None = None
 
     def execute(self, location: str, task_id: str) -> None:
         """Safe to repeat, and to run in two places at once."""
@@ -40,24 +40,27 @@ class Executor:
             if stored.get("stamp") == job.stamp:
                 return
             run.discard_task(task_id)
-        analysis, scans = self._load(run, job.procedure), ScanFiles(run, job.stamp)
+        fitter, scans = self._load(run, job.procedure), ScanFiles(run, job.stamp)
         match task := task_of(task_id):
             case Resample():
                 conclusion = scans.conclusion(task) if task.series != "null" else None
-                result = {"items": analysis.compute(task, conclusion)}
+                result = {
+                    "items": fitter.compute(task.series, range(task.start, task.stop), conclusion)
+                }
             case ScanBlock():
-                result = scan_result(analysis.scan(task.fit, scans.requested(task)))
+                scored = fitter.scan(task.fit.series, task.fit.start, scans.requested(task))
+                result = scan_result(scored)
             case _:
                 raise ValueError(f"{task_id!r} is not a task id")
         source.check_unchanged()
         run.publish_task(task_id, {"stamp": job.stamp, **result})
 
-    def _load(self, run: RunDirectory, procedure: Procedure) -> Analysis:
+    def _load(self, run: RunDirectory, procedure: Procedure) -> Fitter:
         # By content, because a folder can be deleted and its name used for another job.
-        if self._analysis is None or self._analysis.procedure.fingerprint != procedure.fingerprint:
-            self._analysis = None  # Frees the old matrix first.
-            self._analysis = Analysis(procedure, FoldMatrices(procedure, _scaled(run, procedure)))
-        return self._analysis
+        if self._fitter is None or self._fitter.procedure.fingerprint != procedure.fingerprint:
+            self._fitter = None  # Frees the old matrix first.
+            self._fitter = Fitter(procedure, FoldValues(procedure, _scaled(run, procedure)))
+        return self._fitter
 
 
 def _scaled(run: RunDirectory, procedure: Procedure) -> Dataset:

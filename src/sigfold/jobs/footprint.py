@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 from sigfold.arrays import Floats, has_gaps
 from sigfold.memory import check_fits, machine_limit, process_limit
 from sigfold.methods.registry import method_named
-from sigfold.procedure.folds import Copies
+from sigfold.procedure.folds import Route
 from sigfold.procedure.procedure import Procedure
 
 _PROCESS_BYTES = 180 << 20  # Without the libraries' code, which processes share.
@@ -23,9 +23,12 @@ class Footprint(NamedTuple):
     def of(cls, procedure: Procedure, values: Floats) -> Self:
         """values : the scaled matrix (n_samples, n_genes)"""
         method, is_gapped = method_named(procedure.method), has_gaps(values)
+        routes = [Route.of(procedure, series, is_gapped) for series in ("folds", "null")]
         own_copies = (
-            (2.1 if is_gapped else 1.6) * procedure.preprocessing.quantile
-            + 1.25 * sum(Copies.needed_by(procedure, is_gapped))
+            sum(step.n_matrices(is_gapped) for step in procedure.preprocessing.steps)
+            + 1.25 * (routes.count(Route.ONE_COPY) + (Route.COPY_EACH_FOLD in routes))
+            # The covariates' rival, genes alone, is made while the fold's own copy is in use.
+            + 1.25 * (routes[0] is Route.COPY_EACH_FOLD and bool(procedure.covariates))
             + 0.25 * bool(procedure.covariates)
             + bool(procedure.candidates)
             + 0.5 * procedure.layout.design.has_repeats

@@ -121,7 +121,7 @@ class Plan:
         self.run, self.job = run, job.for_this_code()
         self.results = Results(self.job)
         self._scans = ScanFiles(run, self.job.stamp)
-        self._method = job.procedure.bind_shape()
+        self._method = job.procedure.method_for("folds")
         self.stored_code: str = (run.existing_job() or {}).get("code", self.job.code)
         self.is_closed = self.stored_code != self.job.code and run.is_finished()
         self._searches: dict[Resample, SpreadSearch] = {}

@@ -16,8 +16,8 @@ from sigfold.methods.registry import code_of, method_named
 from sigfold.options.fields import check
 from sigfold.options.spec import RUN_DEFAULTS, Spec
 from sigfold.procedure.audit import audit, hints
-from sigfold.procedure.fitting import Analysis
-from sigfold.procedure.folds import FoldMatrices
+from sigfold.procedure.fitting import Fitter
+from sigfold.procedure.folds import FoldValues
 from sigfold.procedure.selection import ct_table, select
 from sigfold.procedure.settling import check_options, settle_procedure
 from sigfold.readers.cohort import Source, as_path, read_cohort
@@ -68,7 +68,7 @@ def prepare(
         )
     footprint = Footprint.of(procedure, scaled.values)
     footprint.check_one_worker()
-    trial = Analysis(procedure, FoldMatrices(procedure, scaled))
+    trial = Fitter(procedure, FoldValues(procedure, scaled))
     null_seconds = observed_seconds = trial.seconds_per_fit("folds")
     if chosen["permutations"]:
         null_seconds = trial.seconds_per_fit("null", _NULL_PILOTS)
@@ -87,7 +87,7 @@ def prepare(
         recipe=recipe,
         tables={name: table for name, table in tables.items() if table},
         reading_notes=reading_notes,
-        notes=notes + trial.matrices.filter_notes(),
+        notes=notes + trial.folds.filter.notes(),
         seconds_per_fit=null_seconds,
         seconds_per_observed_fit=observed_seconds,
         footprint=footprint,

@@ -5,17 +5,17 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Annotated, Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from pydantic import BeforeValidator, PlainSerializer, PlainValidator
 
-from sigfold.arrays import Floats, Ints, padded_rows
+from sigfold.arrays import Bools, Floats, Ints, padded_rows
 from sigfold.jit import needs_compiling
-from sigfold.methods.problems import Problems
-from sigfold.methods.ranking import Ranking
+from sigfold.methods.problems import Fusion, Problems
 from sigfold.plain import PlainData
+from sigfold.preprocessing.step import Step
+from sigfold.preprocessing.steps import Pipeline
 from sigfold.validation.outcome import Kind, Outcome, Predictions
 
 _SLOW_SECONDS = 1.0
@@ -105,10 +105,18 @@ Settings = TypeVar("Settings", bound=PlainData)
 CLASSES: frozenset[Kind] = frozenset({"two classes", "several classes"})
 
 
-class Method(ABC, Generic[Settings]):
-    """A way to choose a panel and fit a model to it, bound to one matrix.
+class Circumstances(NamedTuple):
+    """What may keep a method from applying steps itself."""
 
-    X : (n_samples, n_genes), NaN where missing. Ties go to the first gene.
+    has_gaps: bool
+    has_repeats: bool  # Of subjects.
+    trains_on_subsets: bool = False  # Of the samples that the steps are fitted to.
+
+
+class Method(ABC, Generic[Settings]):
+    """A way to choose a panel and fit a model to it. It holds settings, and never data.
+
+    n_genes : the number of columns that its problems' matrices have
     forced : columns that every panel must hold
     """
 
@@ -118,21 +126,19 @@ class Method(ABC, Generic[Settings]):
     options: ClassVar[frozenset[str]] = frozenset({"force_genes", "candidates"})
     uses_all_named_genes: ClassVar[bool] = False  # With --genes, unless a panel size is given.
     is_comparable: ClassVar[bool] = True  # False if it is judged on an outcome of its own making.
-    preprocesses: ClassVar[bool] = False  # It can apply the steps that `Problems` lists itself.
     bytes_per_value: ClassVar[float] = 0  # What it keeps beside the matrix, in each worker.
     kernels: ClassVar[str | None] = None  # What it compiles at first use, as package/module.
 
     def __init__(
-        self, X: Floats, settings: Settings, panel_size: int, forced: Sequence[int] = ()
+        self, settings: Settings, panel_size: int, n_genes: int, forced: Sequence[int] = ()
     ) -> None:
-        self.X, self.settings, self.panel_size, self.forced = X, settings, panel_size, list(forced)
+        self.settings = settings
+        self.panel_size = panel_size
+        self.n_genes = n_genes
+        self.forced = list(forced)
 
     @abstractmethod
     def fit(self, problems: Problems) -> Fits: ...
-
-    @cached_property
-    def ranking(self) -> Ranking:
-        return Ranking(self.X)
 
     @classmethod
     def settle(cls, settings: Settings, outcome: Outcome, n_genes: int) -> Settings:
@@ -149,13 +155,24 @@ class Method(ABC, Generic[Settings]):
         """Options of the run for which this method has its own defaults."""
         return {}
 
+    def fuses(self, steps: Sequence[Step], circumstances: Circumstances) -> bool:
+        """Whether it can apply these steps itself, with the result that the list of them gives.
+
+        Folds can then share one matrix, and be fitted in batches.
+        """
+        return False
+
+    def fusion(self, pipeline: Pipeline, train: Bools) -> Fusion:
+        """For training sets (n_problems, n_samples), and steps that it `fuses`."""
+        raise NotImplementedError
+
     def rivals(self, problems: Problems, own: Fits) -> dict[str, Fits]:
         """Simpler analyses that are to be shown beside its own fits, on the same folds."""
         return {}
 
     def sizes(self) -> Sequence[int]:
         """The panel sizes for which performance is tabulated."""
-        return range(1, min(self.panel_size, self.X.shape[1]) + 1)
+        return range(1, min(self.panel_size, self.n_genes) + 1)
 
     def savings(self) -> dict[str, bool]:
         """Settings that would cost less, and whether each applies."""

@@ -1,15 +1,12 @@
 """Training sets, as methods receive them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import Self
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
 from sigfold.arrays import Bools, Floats, Ints
-from sigfold.preprocessing.linear_removal import Nuisance
-from sigfold.preprocessing.quantiles import Quantiles
 from sigfold.validation.outcome import Outcome
 from sigfold.validation.resampling import (
     Design,
@@ -21,6 +18,33 @@ from sigfold.validation.resampling import (
 )
 
 _INNER_FOLDS = 100  # Apart from the purposes that methods number for themselves.
+Derived = TypeVar("Derived")
+
+
+class GeneMatrix:
+    """The values that methods choose from, and whatever they have worked out from them.
+
+    X : (n_samples, n_genes), read-only, NaN where missing. Ties go to the first gene.
+    """
+
+    def __init__(self, X: Floats) -> None:
+        self.X = X
+        self._derived: dict[object, Any] = {}
+
+    def derived(self, key: object, make: Callable[[Floats], Derived]) -> Derived:
+        """`make(X)`, once for all the batches of problems on this matrix."""
+        if key not in self._derived:
+            self._derived[key] = make(self.X)
+        return self._derived[key]
+
+
+class Fusion(Protocol):
+    """A batch's preprocessing, in the hands of a method that applies it as it reads each gene."""
+
+    def take(self, problems: Ints) -> Self: ...
+
+    def values(self, problems: "Problems", genes: Ints) -> Floats:
+        """As `Problems.values`."""
 
 
 @dataclass(frozen=True)
@@ -30,24 +54,25 @@ class Problems:
     A method reads values and outcomes only where `train` is true.
     """
 
+    matrix: GeneMatrix
     train: Bools  # (n_problems, n_samples)
     outcome: Outcome  # (n_problems, n_samples)
     design: Design
     seeds: Ints  # (n_problems, any): the run's seed, then the problem's place in the run
     allowed: Bools | None = None  # (n_problems, n_genes): those that passed the fold's filters
     covariates: Floats | None = None  # (n_problems, n_covariates, n_samples), NaN where missing
-    # Steps that are left to a method that `preprocesses`, in this order.
-    quantiles: Quantiles | None = None
-    residuals_on: Floats | None = None  # (n_variables, n_samples), removed as all samples fit them
-    nuisance: Floats | None = None  # Likewise, as training samples fit them beside the covariates.
+    fusion: Fusion | None = None  # Without one, the matrix has been through every step.
 
     @classmethod
-    def of_all(cls, outcome: Outcome, seed: int = 0) -> Self:
+    def of_all(cls, X: Floats, outcome: Outcome, seed: int = 0) -> Self:
         """One problem, which trains on every sample."""
-        everyone = np.arange(outcome.values.size)[None]
-        return cls(
-            everyone >= 0, outcome.take(everyone), Design.plain(everyone.size), np.array([[seed]])
-        )
+        everyone, design = np.arange(len(X))[None], Design.plain(len(X))
+        train = np.ones(everyone.shape, bool)
+        return cls(GeneMatrix(X), train, outcome.take(everyone), design, np.array([[seed]]))
+
+    @property
+    def X(self) -> Floats:
+        return self.matrix.X
 
     def __len__(self) -> int:
         return len(self.train)
@@ -60,35 +85,31 @@ class Problems:
             seeds=self.seeds[problems],
             allowed=None if self.allowed is None else self.allowed[problems],
             covariates=None if self.covariates is None else self.covariates[problems],
-            quantiles=self.quantiles and self.quantiles.take(problems),
+            fusion=None if self.fusion is None else self.fusion.take(problems),
         )
 
-    def values(self, X: Floats, genes: Ints) -> Floats:
-        """Of these genes (n_problems, any), for every sample and after any steps. -1 gives 0."""
-        if self.quantiles is None:
-            values = X.T[genes]
-        else:
-            values = np.array([self.quantiles.values(*each) for each in enumerate(genes.tolist())])
+    def values(self, genes: Ints) -> Floats:
+        """Each problem's own genes (n_problems, any), preprocessed, in every sample. -1 gives 0."""
+        values = self.X.T[genes] if self.fusion is None else self.fusion.values(self, genes)
         values[genes < 0] = 0.0
-        if self.residuals_on is not None:
-            values = Nuisance.of(self.residuals_on, np.ones(len(X), bool)).removed_from(values)
-        if self.nuisance is not None:
-            values = Nuisance.of(self.nuisance, self.train, self.covariates).removed_from(values)
         return values
 
-    def one(self, k: int, X: Floats) -> "Problem":
+    def one(self, k: int) -> "Problem":
         rows, seed = np.flatnonzero(self.train[k]), tuple(self.seeds[k].tolist())
-        genes = _all_of(X.shape[1]) if self.allowed is None else np.flatnonzero(self.allowed[k])
+        if self.allowed is None:
+            genes = self.matrix.derived("every gene", lambda X: np.arange(X.shape[1]))
+        else:
+            genes = np.flatnonzero(self.allowed[k])
         outcome = self.outcome.of_problem(k, rows)
-        return Problem(X, rows, genes, outcome, self.design.take(rows), seed)
+        return Problem(self.X, rows, genes, outcome, self.design.take(rows), seed)
 
-    def each(self, X: Floats) -> Iterator["Problem"]:
-        return (self.one(k, X) for k in range(len(self)))
+    def each(self) -> Iterator["Problem"]:
+        return map(self.one, range(len(self)))
 
-    def inner_folds(self, X: Floats, folds: int) -> tuple[Self, Bools]:
+    def inner_folds(self, folds: int) -> tuple[Self, Bools]:
         """`folds` problems for each of these, and the training samples that each holds out."""
         test = np.zeros((len(self), folds, self.train.shape[1]), bool)
-        for own, problem in zip(test, self.each(X), strict=True):
+        for own, problem in zip(test, self.each(), strict=True):
             own[:, problem.rows] = problem.held_out(StratifiedFolds(folds, 1), _INNER_FOLDS)
         inner = self.take(np.repeat(np.arange(len(self)), folds))
         flat = test.reshape(-1, test.shape[2])
@@ -123,9 +144,3 @@ class Problem:
     def held_out(self, splitter: Splitter, *purpose: int) -> Bools:
         """Inner splits (n_splits, n_training_samples), which respect the design."""
         return split_samples(splitter, self.design, self.outcome.strata(), self.random(*purpose))
-
-
-@lru_cache(1)
-def _all_of(n_genes: int) -> Ints:
-    """A batch's problems share it."""
-    return np.arange(n_genes)

@@ -35,6 +35,10 @@ class Ranking:
     def __init__(self, X: Floats) -> None:
         self._values = X.T
 
+    @classmethod
+    def of(cls, problems: Problems) -> "Ranking":
+        return problems.matrix.derived(cls, cls)
+
     def top(self, problems: Problems, n_top: int, forced: Sequence[int] = ()) -> Ints:
         """(n_problems, n_top): by the F-test, best first; then -1 if too few genes vary."""
         basis, _ = training_basis(regression_targets(problems), problems.train)

@@ -11,6 +11,7 @@ import numpy as np
 from sigfold.arrays import Floats, Ints
 from sigfold.methods.base import Details, Method, Predictor, Settings
 from sigfold.methods.problems import Problem, Problems
+from sigfold.methods.ranking import Ranking
 from sigfold.validation.metrics import is_wrong
 from sigfold.validation.outcome import Predictions
 
@@ -41,14 +42,14 @@ class Fit:
 
 class OneAtATime(Method[Settings]):
     def fit(self, problems: Problems) -> "FitList":
-        each = list(problems.each(self.X))
+        each = list(problems.each())
         if (n_top := self.n_top_genes()) is not None:
-            tops = self.ranking.top(problems, n_top, self.forced)
+            tops = Ranking.of(problems).top(problems, n_top, self.forced)
             each = [
                 replace(problem, genes=top[top >= 0])
                 for problem, top in zip(each, tops, strict=True)
             ]
-        return FitList(self.X, [self.fit_one(problem) for problem in each])
+        return FitList(problems.X, [self.fit_one(problem) for problem in each])
 
     def n_top_genes(self) -> int | None:
         """To be offered only so many genes: those most associated with the outcome, best first."""

@@ -6,10 +6,20 @@ from typing import Any, Literal
 
 import numpy as np
 
-from sigfold.arrays import Floats, Ints
-from sigfold.methods.base import AnyPredictor, Details, Fits, Method, Predictor, Table
-from sigfold.methods.problems import Problems
+from sigfold.arrays import Bools, Floats, Ints
+from sigfold.methods.base import (
+    AnyPredictor,
+    Circumstances,
+    Details,
+    Fits,
+    Method,
+    Predictor,
+    Table,
+)
+from sigfold.methods.problems import Fusion, Problems
 from sigfold.plain import PlainData
+from sigfold.preprocessing.step import Step
+from sigfold.preprocessing.steps import Pipeline
 from sigfold.stats.classification import cutoff_at
 from sigfold.validation.metrics import METRICS, HeldOut, is_wrong, metrics_for, pool
 from sigfold.validation.outcome import Predictions
@@ -26,8 +36,14 @@ class Wrapper(Method[Any]):
     fits_each: float = 1 + INNER_FOLDS  # Fits of the inner method for one of this.
 
     def __init__(self, inner: Method[Any]) -> None:
-        super().__init__(inner.X, inner.settings, inner.panel_size, inner.forced)
+        super().__init__(inner.settings, inner.panel_size, inner.n_genes, inner.forced)
         self.inner = inner
+
+    def fuses(self, steps: Sequence[Step], circumstances: Circumstances) -> bool:
+        return self.inner.fuses(steps, circumstances._replace(trains_on_subsets=True))
+
+    def fusion(self, pipeline: Pipeline, train: Bools) -> Fusion:
+        return self.inner.fusion(pipeline, train)
 
     def sizes(self) -> Sequence[int]:
         return self.inner.sizes()
@@ -44,7 +60,7 @@ class AutoSize(Wrapper):
 
     def fit(self, problems: Problems) -> "SizedFits":
         sizes = [size for size in SIZES if size >= len(self.forced)]
-        inner, test = problems.inner_folds(self.X, INNER_FOLDS)
+        inner, test = problems.inner_folds(INNER_FOLDS)
         fits, held_out = self.inner.fit(inner), HeldOut.of(inner.outcome, inner.train, test)
         metric = METRICS[metrics_for(problems.outcome)[0]]
         parts = np.array(
@@ -92,7 +108,7 @@ class SizedFits:
         return np.array([by_size[each][k] for k, each in enumerate(self.sizes.tolist())])
 
 
-class Wanted(PlainData):
+class TargetRate(PlainData):
     metric: Literal["sensitivity", "specificity"]
     rate: float
 
@@ -119,22 +135,22 @@ class WithCutoff(Wrapper):
     The training samples' own scores would not do: the search has pulled the classes apart there.
     """
 
-    def __init__(self, inner: Method[Any], wanted: Wanted) -> None:
+    def __init__(self, inner: Method[Any], target: TargetRate) -> None:
         super().__init__(inner)
-        self._wanted = wanted
+        self._target = target
 
     def fit(self, problems: Problems) -> "CutFits":
-        inner, test = problems.inner_folds(self.X, INNER_FOLDS)
+        inner, test = problems.inner_folds(INNER_FOLDS)
         held_out = HeldOut.of(inner.outcome, inner.train, test)
         scores = self.inner.fit(inner).predict(held_out.rows).scores[:, 1]
-        is_sensitivity, miss_rate = self._wanted.metric == "sensitivity", 1 - self._wanted.rate
+        is_sensitivity, miss_rate = self._target.metric == "sensitivity", 1 - self._target.rate
         counted = (held_out.weights > 0) & (held_out.truth.values == is_sensitivity)
         scores = np.where(counted, scores, np.nan).reshape(len(problems), -1)
         if is_sensitivity:
             cutoffs = np.nextafter(-cutoff_at(-scores, miss_rate), -np.inf)
         else:
             cutoffs = cutoff_at(scores, miss_rate)
-        return CutFits(self.inner.fit(problems), cutoffs, self._wanted)
+        return CutFits(self.inner.fit(problems), cutoffs, self._target)
 
 
 @dataclass(frozen=True)
@@ -143,7 +159,7 @@ class CutFits:
 
     fits: Fits
     cutoffs: Floats
-    wanted: Wanted
+    target: TargetRate
 
     def panel(self, problem: int, size: int | None = None) -> list[int]:
         return self.fits.panel(problem, size)
@@ -155,7 +171,7 @@ class CutFits:
         details = self.fits.details(problem, size)
         note = (
             f"A score above {self.cutoffs[problem]:.3g} is called positive, for a "
-            f"{self.wanted.metric} of {self.wanted.rate:g} in inner folds."
+            f"{self.target.metric} of {self.target.rate:g} in inner folds."
         )
         return replace(details, notes=[*details.notes, note])
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from sigfold.arrays import Bools, Floats, Ints
 from sigfold.data.columns import Columns, Roster
-from sigfold.data.variables import encode
+from sigfold.data.variables import values_of
 from sigfold.errors import InputError
 from sigfold.model.locked import LockedModel, Training
 from sigfold.model.new_values import scaled_values
@@ -49,18 +49,17 @@ def call(model: LockedModel, dataset: Dataset, stated_scale: Scale | None, is_mo
     places, notes = [names.index(gene) for gene in own], [list[str]() for _ in dataset.sample_ids]
     inputs = np.empty((len(scaled), len(names)))
     from_sheet = [names.index(each.name) for each in model.variables]
-    inputs[:, from_sheet] = encode(model.variables, columns, "The model").T
+    inputs[:, from_sheet] = values_of(model.variables, columns, "The model").T
     if is_moved:
         inputs[:, places] = _like_training(scaled[:, : len(own)], model.training_inputs[:, places])
     else:
-        nuisance = encode(model.nuisance, columns, "The model")
-        batches = np.zeros(len(scaled), np.int64)
-        if model.combat:
-            batches = model.combat.codes(columns, "The model")
-        inputs[:, places] = model.frozen.apply(
-            scaled[:, : len(model.genes)], [*range(len(own))], batches, nuisance
-        )
-        for row in np.flatnonzero(np.isnan(nuisance).any(0) | (batches < 0)).tolist():
+        values, is_unknown = scaled.T[: len(model.genes)], np.zeros(len(scaled), bool)
+        for frozen in model.steps:
+            variables = frozen.step.read(columns)
+            values = frozen.apply(values, variables)
+            is_unknown |= np.isnan(variables).any(0)
+        inputs[:, places] = values[: len(own)].T
+        for row in np.flatnonzero(is_unknown).tolist():
             notes[row].append("a new or missing batch or variable, taken as average")
 
     table = _table(model, dataset.sample_ids, inputs)

@@ -8,19 +8,21 @@ import numpy as np
 from pydantic import ValidationError
 
 from sigfold.arrays import Floats
-from sigfold.data.variables import Batches, Variable
+from sigfold.data.variables import Variable
 from sigfold.errors import InputError
 from sigfold.jobs.job import Job
 from sigfold.methods.base import Predictor
 from sigfold.methods.registry import METHODS, method_named
 from sigfold.plain import PlainData
-from sigfold.preprocessing.in_fold import FrozenSteps
 from sigfold.preprocessing.scaling import Calibrator, Scaling
+from sigfold.preprocessing.step import Step
+from sigfold.preprocessing.steps import FrozenStep
 from sigfold.readers.recipe import narrow
 from sigfold.stats.calibration import Calibration
 from sigfold.storage.records import DamagedFileError, Record, encode, read_record
 from sigfold.storage.run_directory import MODEL, RunDirectory
 from sigfold.storage.store import Location, open_store
+from sigfold.storage.upgrades import MODEL_UPGRADES
 from sigfold.validation.outcome import Kind
 
 Column = list[float | None]
@@ -54,7 +56,7 @@ class Training(PlainData):
 
 
 class LockedModel(PlainData):
-    """Genes go through `scaling` and `frozen`, then with the variables to `predictor`."""
+    """Genes go through `scaling` and `steps`, then with the variables to `predictor`."""
 
     method: str
     settings: dict[str, Any]
@@ -62,11 +64,9 @@ class LockedModel(PlainData):
     panel: list[str]
     variables: list[Variable]  # The inputs that come from the sample sheet.
     scaling: list[Scaling]
-    combat: Batches | None
-    nuisance: list[Variable]
+    steps: list[FrozenStep]
     predictor: Record
     calibration: Calibration | None
-    frozen: FrozenSteps
     genes: list[str]  # All that the assay must measure.
     recipe: Record
     training: Training
@@ -98,11 +98,9 @@ class LockedModel(PlainData):
                 else step
                 for step in preprocessing.scaling
             ],
-            combat=preprocessing.combat,
-            nuisance=preprocessing.nuisance,
+            steps=final["steps"],
             predictor=final["predictor"],
             calibration=calibration,
-            frozen=final["frozen"],
             genes=final["assay"],
             recipe=narrow(job.recipe, final["assay"]),
             training=Training(
@@ -119,7 +117,7 @@ class LockedModel(PlainData):
         store = open_store(run_or_file)
         folder, _, name = store.location.rpartition("/")
         parent = open_store(folder or "/")
-        record = read_record(parent, name) if parent.local_path(name) else None
+        record = read_record(parent, name, MODEL_UPGRADES) if parent.local_path(name) else None
         if record is not None:
             return cls.of(record, run_or_file)
         if not store.names():
@@ -150,6 +148,10 @@ class LockedModel(PlainData):
         """(n_samples, n_inputs)"""
         by_input = np.array(list(self.training.inputs.values()), float)
         return by_input.reshape(-1, len(self.training.samples)).T
+
+    @property
+    def whole_array_step(self) -> Step | None:
+        return next((each.step for each in self.steps if each.step.needs_every_gene), None)
 
     @property
     def panel_genes(self) -> list[str]:

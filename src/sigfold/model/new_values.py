@@ -115,10 +115,10 @@ def _lacking(model: LockedModel, absent: list[str]) -> str:
             "fewer, train again with --genes."
         )
     lacks = f"The new data lack {count(len(absent), 'gene')} ({listing(absent)})"
-    if model.frozen.reference is not None:
+    if step := model.whole_array_step:
         return (
-            f"{lacks}, and quantile normalisation needs the whole array. Give it all, or train "
-            "again without --normalize."
+            f"{lacks}, and {step.phrase} needs the whole array. Give it all, or train again "
+            "without that step."
         )
     if any(isinstance(step, CountsPerMillion) for step in model.scaling):
         return (
@@ -144,8 +144,8 @@ def _check_scale(
         distance = {name: _distance(each[:, known], training) for name, each in readings.items()}
         is_astray = _is_mostly_outside(readings[trained][:, known], training)
         likeliest = "log" if _is_already_log(model, raw, training) else _closest(distance, trained)
-    # Quantile normalisation mends a shift of the whole array.
-    is_too_far = (distance[trained] > _TOO_FAR or is_astray) and model.frozen.reference is None
+    # A step that reads the whole array, as quantile normalisation does, mends a shift of it.
+    is_too_far = (distance[trained] > _TOO_FAR or is_astray) and not model.whole_array_step
     if likeliest != trained or is_too_far:
         looks = f"look {likeliest}-scale, or come" if likeliest != trained else "seem to come"
         raise InputError(

@@ -8,6 +8,7 @@ import numpy as np
 from sigfold.arrays import Bools, Floats, Singles, bitsets, has_gaps, in_blocks
 from sigfold.plain import PlainData
 from sigfold.stats.linear import RESOLUTION
+from sigfold.wording import count
 
 EXPRESSED_SHARE = 0.1
 
@@ -56,6 +57,15 @@ class GeneFilter:
             self._limit_variance(train, allowed)
         allowed[:, self._exempt] = True
         return None if allowed.all() else allowed
+
+    def notes(self) -> list[str]:
+        allowed = self.allowed(np.ones((1, self._by_gene.shape[1]), bool))
+        if allowed is None:
+            return []
+        return [
+            f"Filters on low counts, variance and missing values pass {int(allowed.sum()):,} of "
+            f"{count(allowed.size, 'gene')}; each fold applies them afresh."
+        ]
 
     def _limit_variance(self, train: Bools, allowed: Bools) -> None:
         by_gene, mask = self._by_gene, train.T.astype(float)

@@ -6,13 +6,52 @@ A sample's ranks never change, so each fold only looks its own reference up at t
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sigfold.arrays import Bools, Floats, Genes, Ints, has_gaps, in_blocks
+from sigfold.arrays import Bools, Floats, Genes, Ints, in_blocks, varies
+from sigfold.options.spec import Spec
+from sigfold.preprocessing.step import Constants, Fitted, Fold, Step, Values
+from sigfold.storage.dataset import Scale
 
 _SAMPLES_AT_ONCE = 32
+_RANKED: "WeakKeyDictionary[Values, Ranked]" = WeakKeyDictionary()
+
+
+class QuantileNormalisation(Step):
+    name = "quantile"
+    needs_every_gene = True
+
+    @classmethod
+    def is_wanted(cls, spec: Spec, scale: Scale) -> bool:
+        return spec.normalize == "quantile"
+
+    def fit(self, values: Values, variables: Floats, fold: Fold) -> Fitted:
+        return _Normalised(Ranked.of(values, fold.n_candidates).fit(fold.train[None]))
+
+    def apply(self, constants: Constants, values: Floats, variables: Floats) -> Floats:
+        return normalise_to(values.T, constants["reference"]).T
+
+    @property
+    def phrase(self) -> str:
+        return "quantile normalisation"
+
+    def n_matrices(self, has_gaps: bool) -> float:
+        """The sorted samples, and the ranks, which gaps make fractions."""
+        return 2.1 if has_gaps else 1.6
+
+
+@dataclass(frozen=True, eq=False)
+class _Normalised:
+    quantiles: "Quantiles"
+
+    def of(self, genes: Genes) -> Floats:
+        return self.quantiles.values(0, genes)
+
+    def constants(self, genes: list[int]) -> Constants:
+        return {"reference": self.quantiles.references[0]}
 
 
 def reference_distribution(X: Floats) -> Floats:
@@ -63,6 +102,13 @@ class Ranked:
     X: Floats
     n_candidates: int
 
+    @classmethod
+    def of(cls, values: Values, n_candidates: int) -> "Ranked":
+        """Folds that start from the same values share one."""
+        if values not in _RANKED:
+            _RANKED[values] = cls(values.of(slice(None)).T, n_candidates)
+        return _RANKED[values]
+
     def fit(self, train: Bools) -> "Quantiles":
         """train : (n_problems, n_samples)"""
         from sigfold.preprocessing import quantile_kernel  # Only fitting needs Numba.
@@ -75,20 +121,37 @@ class Ranked:
     def places(self) -> NDArray[Any]:
         """(n_candidates, n_samples) in a reference. Without gaps, all are whole or half places,
         and are given doubled."""
-        is_whole, ranks = not has_gaps(self.X), np.arange(self.X.shape[1], dtype=float)
+        is_whole = not (np.isnan(self.X.sum(0)) & np.isnan(self._constants)).any()
+        ranks = np.arange(self.X.shape[1], dtype=float)
         places = np.empty((self.n_candidates, len(self.X)), np.uint32 if is_whole else float)
         for first in range(0, len(self.X), _SAMPLES_AT_ONCE):
             samples = slice(first, first + _SAMPLES_AT_ONCE)
-            own = normalise_to(np.ascontiguousarray(self.X[samples]), ranks).T[: self.n_candidates]
+            own = normalise_to(self._filled(samples), ranks).T[: self.n_candidates]
             places[:, samples] = 2 * own if is_whole else own
         return places
 
     @cached_property
     def _sorted(self) -> Floats:
         return in_blocks(
-            lambda samples: np.array([reference_distribution(x[None]) for x in self.X[samples]]),
+            lambda samples: np.array(
+                [reference_distribution(x[None]) for x in self._filled(samples)]
+            ),
             *self.X.shape,
         )
+
+    def _filled(self, samples: slice) -> Floats:
+        """A gap would move the ranks of the sample's other genes. In a constant gene it need not,
+        since its value is known."""
+        values = np.array(self.X[samples], order="C")
+        np.copyto(values, self._constants, where=np.isnan(values))
+        return values
+
+    @cached_property
+    def _constants(self) -> Floats:
+        """The value of each gene that most samples have, and all of them alike; else NaN."""
+        by_gene = self.X.T
+        missing = in_blocks(lambda genes: np.isnan(by_gene[genes]).mean(1), *by_gene.shape)
+        return np.where(~varies(self.X) & (missing < 0.5), np.fmax.reduce(self.X, axis=0), np.nan)
 
 
 class Quantiles(NamedTuple):

@@ -13,10 +13,11 @@ from sigfold.arrays import Floats, varies
 from sigfold.data.columns import Columns, find_label, label_key
 from sigfold.data.labels import MEANS_CENSORED, MEANS_CONTROL, MEANS_EVENT
 from sigfold.data.look_alikes import Likeness
-from sigfold.data.variables import encode, variables_of
+from sigfold.data.variables import values_of, variables_of
 from sigfold.errors import InputError
 from sigfold.methods.base import Table
 from sigfold.methods.linear.models import LinearFits
+from sigfold.methods.problems import GeneMatrix
 from sigfold.methods.ranking import regression_targets
 from sigfold.options.spec import Spec
 from sigfold.procedure.procedure import Procedure, Target
@@ -65,7 +66,7 @@ def _audit_columns(
     target = (outcome.indicators() if outcome.n_classes else regression_targets(problems))[0]
     for name in sorted(columns.sheet):
         try:
-            values = encode(variables_of(columns, [name], ""), columns, "")
+            values = values_of(variables_of(columns, [name], ""), columns, "")
         except InputError:  # A constant, an id or free text.
             continue
         known = ~np.isnan(values).any(0) & (procedure.outcome.sample_weights > 0)
@@ -105,11 +106,12 @@ def _audit_batches(
     """How well the batch alone predicts, on the run's own folds."""
     if not batches:
         return
-    variables = encode(variables_of(columns, batches, "--batch", are_groups=True), columns, "")
+    variables = values_of(variables_of(columns, batches, "--batch", are_groups=True), columns, "")
     metric = procedure.metrics[0]
-    problems = procedure.problems("folds", np.arange(procedure.n_splits), variables)
+    no_genes = GeneMatrix(np.zeros((columns.n_samples, 1)))
+    problems = procedure.problems("folds", np.arange(procedure.n_splits), no_genes, variables)
     held_out = HeldOut.of(problems.outcome, problems.train, ~problems.train)
-    fits = LinearFits(np.zeros((columns.n_samples, 1)), problems, np.full((len(problems), 1), -1))
+    fits = LinearFits(problems, np.full((len(problems), 1), -1))
     estimate = pool(
         *METRICS[metric].parts(held_out, fits.predict(held_out.rows)), procedure.repeats
     )

@@ -8,15 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sigfold.arrays import Floats, Ints, in_blocks
-from sigfold.jobs.tasks import Resample
 from sigfold.methods.base import ClassNumber, Fits, GeneNumber, Method, SampleNumber
 from sigfold.methods.linear.models import LinearFits
 from sigfold.methods.problems import Problems
 from sigfold.methods.scanning import Conclusion, Scan, Scanning, Scored
 from sigfold.methods.single import FitList
-from sigfold.preprocessing.in_fold import FittedSteps
 from sigfold.preprocessing.scaling import CountsPerMillion, Reference
-from sigfold.procedure.folds import FoldMatrices
+from sigfold.preprocessing.steps import FittedPipeline
+from sigfold.procedure.folds import FoldValues
 from sigfold.procedure.procedure import Procedure, Series
 from sigfold.stats.linear import standardise, training_moments
 from sigfold.storage.records import Record
@@ -43,15 +42,17 @@ class _Batch(NamedTuple):
 
     @property
     def covariates_alone(self) -> Fits:
-        return LinearFits(self.method.X, self.problems, np.full((len(self.problems), 1), -1))
+        return LinearFits(self.problems, np.full((len(self.problems), 1), -1))
 
 
 @dataclass(frozen=True)
-class Analysis:
+class Fitter:
     procedure: Procedure
-    matrices: FoldMatrices
+    folds: FoldValues
 
-    def compute(self, task: Resample, conclusion: Conclusion | None = None) -> list[Any]:
+    def compute(
+        self, series: Series, fits: range, conclusion: Conclusion | None = None
+    ) -> list[Any]:
         """An item for each fit. With a conclusion, the task's one search is over already."""
         recorders: dict[Series, Callable[[_Batch], list[Any]]] = {
             "final": self._final,
@@ -59,26 +60,28 @@ class Analysis:
             "learning": self._learning,
             "null": self._null,
         }
-        step, items = self._fits_at_once(), []
-        for first in range(task.start, task.stop, step):
-            numbers = np.arange(first, min(first + step, task.stop))
-            items += recorders[task.series](self._fitted(task.series, numbers, conclusion))
+        step, items = self._fits_at_once(series), []
+        for first in fits[::step]:
+            numbers = np.arange(first, min(first + step, fits.stop))
+            items += recorders[series](self._fitted(series, numbers, conclusion))
         return items
 
     def _fitted(self, series: Series, numbers: Ints, conclusion: Conclusion | None) -> _Batch:
-        method, problems = self.matrices.bound(series, numbers)
+        method, problems = self.procedure.method_for(series), self.folds.problems(series, numbers)
         if conclusion is None or not isinstance(method, Scanning):
             return _Batch(numbers, method, problems, method.fit(problems))
-        fit = method.finish(problems.one(0, method.X), conclusion)
-        return _Batch(numbers, method, problems, FitList(method.X, [fit]))
+        fit = method.finish(problems.one(0), conclusion)
+        return _Batch(numbers, method, problems, FitList(problems.X, [fit]))
 
-    def scan(self, fit: Resample, scan: Scan) -> Scored:
-        method, problems = self.matrices.bound(fit.series, np.array([fit.start]))
+    def scan(self, series: Series, fit: int, scan: Scan) -> Scored:
+        method = self.procedure.method_for(series)
+        problems = self.folds.problems(series, np.array([fit]))
         assert isinstance(method, Scanning)
-        return method.score(problems.one(0, method.X), scan)
+        return method.score(problems.one(0), scan)
 
     def seconds_per_fit(self, series: Series, n_tries: int = 1) -> float:
-        self.matrices.bound(series, np.array([0]))  # Sorts, or the like, once for all folds.
+        # The first fold pays for what all share, such as ranking the values, so it is not timed.
+        self.folds.problems(series, np.array([0]))
         tries = []
         for permutation in range(n_tries):
             start = time.perf_counter()
@@ -89,23 +92,27 @@ class Analysis:
 
     def _pilot_seconds(self, series: Series, permutation: int) -> float:
         fit, start = permutation * self.procedure.fits_per_permutation, time.perf_counter()
-        method, problems = self.matrices.bound(series, np.array([fit]))
+        problems = self.folds.problems(series, np.array([fit]))
         # A matrix for each fold has to be made, then taken in by a method without a batch.
         making = time.perf_counter() - start
-        own_matrix = 0 if self.matrices.is_shared else 1.3 * making + 1e-3
-        return own_matrix + method.seconds_per_fit(problems)
+        own_matrix = 0 if self.folds.share_a_matrix(series) else 1.3 * making + 1e-3
+        return own_matrix + self.procedure.method_for(series).seconds_per_fit(problems)
 
-    def _fits_at_once(self) -> int:
+    def _fits_at_once(self, series: Series) -> int:
         procedure = self.procedure
         by_panels = _PANEL_VALUES_AT_ONCE // (len(procedure.target.values) * procedure.panel_size)
-        n_ranks = len(self.matrices.dataset.gene_ids) * procedure.preprocessing.quantile
+        n_ranks = len(self.folds.dataset.gene_ids) * procedure.preprocessing.needs_every_gene
         most = min(by_panels, _GENES_AT_ONCE // (procedure.n_genes + 4 * n_ranks + 1))
-        return max(most // (1 + 5 * procedure.chooses_size), 1) if self.matrices.is_shared else 1
+        return (
+            max(most // (1 + 5 * procedure.chooses_size), 1)
+            if self.folds.share_a_matrix(series)
+            else 1
+        )
 
     def _final(self, batch: _Batch) -> list[Record]:
         apparent = float(batch.fits.apparent()[0])
         by_size = [float(batch.fits.apparent(size)[0]) for size in batch.method.sizes()]
-        described = describe_final(self.procedure, self.matrices, batch.fits)
+        described = describe_final(self.procedure, self.folds, batch.fits)
         return [
             {
                 **described,
@@ -121,7 +128,7 @@ class Analysis:
         if problems.covariates is not None:
             rivals |= {
                 "covariates alone": batch.covariates_alone,
-                "genes alone": self.matrices.genes_alone(batch.method, problems),
+                "genes alone": batch.method.fit(self.folds.without_covariates(problems)),
             }
         predictions = fits.predict(held_out.rows)
         of_rivals = {name: rival.predict(held_out.rows) for name, rival in rivals.items()}
@@ -135,7 +142,7 @@ class Analysis:
         )
         return [
             {
-                "panel": [self.matrices.names[gene] for gene in fits.panel(k)],
+                "panel": [self.folds.names[gene] for gene in fits.panel(k)],
                 "predictions": _unpadded(predictions, k, n),
                 "rivals": {name: _unpadded(each, k, n) for name, each in of_rivals.items()},
                 "statistic": statistic and statistic[k],
@@ -188,16 +195,16 @@ def _unpadded(predictions: Predictions, problem: int, n_rows: int) -> Record:
     }
 
 
-def describe_final(procedure: Procedure, matrices: FoldMatrices, fits: Fits) -> Record:
+def describe_final(procedure: Procedure, folds: FoldValues, fits: Fits) -> Record:
     panel, details = fits.panel(0), fits.details(0)
-    dataset, names = matrices.dataset, matrices.names
+    dataset, names = folds.dataset, folds.names
     genes = [gene for gene in panel if gene < procedure.n_genes]
-    steps = matrices.steps.fit(np.ones(len(dataset.sample_ids), bool), matrices.covariates)
-    rows = dict(zip(genes, steps.values(genes), strict=True))
-    rows |= dict(enumerate(matrices.clinical, procedure.n_genes))
+    steps = folds.fitted_to_all()
+    rows = dict(zip(genes, steps.of(genes), strict=True))
+    rows |= dict(enumerate(folds.clinical, procedure.n_genes))
     own = np.reshape([rows[column] for column in panel], (-1, len(dataset.sample_ids)))
-    inputs = own if matrices.covariates is None else np.vstack([matrices.covariates, own])
-    substitutes = _substitutes(panel, _correlations(own, steps, matrices.clinical))
+    inputs = own if folds.covariates is None else np.vstack([folds.covariates, own])
+    substitutes = _substitutes(panel, _correlations(own, steps, folds.clinical))
     witnesses = sorted({*genes, *_most_variable(dataset.values[:, : procedure.n_genes])})
 
     def named(cell: object) -> object:
@@ -215,7 +222,7 @@ def describe_final(procedure: Procedure, matrices: FoldMatrices, fits: Fits) -> 
     return {
         "panel": [names[gene] for gene in panel],
         "assay": _assay(procedure, dataset.gene_ids, dataset.values, genes),
-        "frozen": steps.freeze(genes).model_dump(),
+        "steps": [step.model_dump() for step in steps.freeze(genes)],
         "predictor": fits.predictor(0).record(),
         "inputs": dict(
             zip(
@@ -254,7 +261,7 @@ def _assay(
     """Every gene that a new sample must have: the panel, then what preprocessing needs."""
     steps = procedure.preprocessing.scaling
     others = [gene for step in steps if isinstance(step, Reference) for gene in step.genes]
-    if procedure.preprocessing.quantile:
+    if procedure.preprocessing.needs_every_gene:
         others = gene_ids
     elif any(isinstance(step, CountsPerMillion) for step in steps):
         others = np.compress(np.fmax.reduce(values, axis=0) > 0, gene_ids).tolist()
@@ -267,15 +274,17 @@ def _most_variable(X: Floats) -> list[int]:
     return pool[np.argsort(-np.nan_to_num(X[:, pool].std(0)), kind="stable")[:_WITNESSES]].tolist()
 
 
-def _correlations(own: Floats, fitted: FittedSteps, clinical: Floats) -> Floats:
+def _correlations(own: Floats, fitted: FittedPipeline, clinical: Floats) -> Floats:
     """Of these rows with every gene, then with every clinical candidate."""
 
-    def unit(values: Floats) -> Floats:
-        scores = standardise(values, *training_moments(values, fitted.train))
-        return scores / np.sqrt(fitted.train.size)
+    everyone = np.ones(own.shape[1], bool)
 
-    panel, shape = unit(own).T, (fitted.steps.n_candidates, fitted.train.size)
-    with_genes = in_blocks(lambda genes: unit(fitted.values(genes)) @ panel, *shape)
+    def unit(values: Floats) -> Floats:
+        scores = standardise(values, *training_moments(values, everyone))
+        return scores / np.sqrt(everyone.size)
+
+    panel, shape = unit(own).T, (fitted.pipeline.n_candidates, everyone.size)
+    with_genes = in_blocks(lambda genes: unit(fitted.of(genes)) @ panel, *shape)
     return np.vstack([with_genes, unit(clinical) @ panel]).T.round(6)
 
 

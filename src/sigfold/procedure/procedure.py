@@ -2,21 +2,22 @@
 
 import hashlib
 import json
-from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from sigfold.arrays import Floats, Ints
-from sigfold.data.variables import Batches, Variable
+from sigfold.data.variables import Variable
 from sigfold.methods.base import Method
-from sigfold.methods.problems import Problems
+from sigfold.methods.problems import GeneMatrix, Problems
 from sigfold.methods.registry import method_named
-from sigfold.methods.wrappers import AutoSize, Tiered, Wanted, WithCutoff
+from sigfold.methods.wrappers import AutoSize, TargetRate, Tiered, WithCutoff
 from sigfold.plain import PlainData
 from sigfold.preprocessing.gene_filter import FilterLimits
 from sigfold.preprocessing.scaling import Scaling
+from sigfold.preprocessing.step import Step
+from sigfold.preprocessing.steps import AnyStep, for_permutations
 from sigfold.validation.metrics import METRICS, apparent_metric, metrics_for
 from sigfold.validation.outcome import Outcome
 from sigfold.validation.resampling import (
@@ -33,6 +34,10 @@ from sigfold.validation.resampling import (
 # The fit to all samples; the outer folds; those folds with less training data; and the folds of
 # each permutation, one after another.
 Series = Literal["final", "folds", "learning", "null"]
+SERIES: tuple[Series, ...] = get_args(Series)
+
+
+_NO_GENES = GeneMatrix(np.empty((0, 0)))  # For those who ask only who is held out.
 
 
 class Target(PlainData):
@@ -95,9 +100,11 @@ class Preprocessing(PlainData):
 
     scaling: list[Scaling]
     limits: FilterLimits
-    quantile: bool
-    combat: Batches | None
-    nuisance: list[Variable]
+    steps: list[AnyStep]
+
+    @property
+    def needs_every_gene(self) -> bool:
+        return any(step.needs_every_gene for step in self.steps)
 
 
 class Procedure(PlainData):
@@ -114,7 +121,7 @@ class Procedure(PlainData):
     settings: dict[str, Any]
     panel_size: int
     chooses_size: bool
-    wanted: Wanted | None
+    target_rate: TargetRate | None
     learning_curve: int
     statistic: str
     seed: int
@@ -166,40 +173,44 @@ class Procedure(PlainData):
             apparent_metric(self.outcome) if is_apparent else self.statistic
         ].higher_is_better
 
-    def bind(self, X: Floats, for_null: bool = False) -> Method[Any]:
-        method = method_named(self.method)(X, self._settings, self.panel_size, self.forced)
+    def method_for(self, series: Series) -> Method[Any]:
+        """With its settings, and within any wrappers."""
+        n_columns = self.n_genes + len(self.candidates)
+        method = method_named(self.method)(self._settings, self.panel_size, n_columns, self.forced)
         if self.chooses_size:
             method = AutoSize(method)
         # A cut-off changes no score, so permutations that are judged by AUC do without it.
-        if self.wanted and not (for_null and self.statistic == "auc" and not self.target.tiers):
-            method = WithCutoff(method, self.wanted)
+        needs_no_calls = series == "null" and self.statistic == "auc" and not self.target.tiers
+        if self.target_rate and not needs_no_calls:
+            method = WithCutoff(method, self.target_rate)
         return Tiered(method, self.target.tier_names) if self.target.tiers else method
 
-    def bind_shape(self) -> Method[Any]:
-        """The method, for questions that need no values."""
-        return self.bind(
-            np.broadcast_to(np.nan, (len(self.target.values), self.n_genes + len(self.candidates)))
-        )
+    def steps_for(self, series: Series) -> list[Step]:
+        steps = self.preprocessing.steps
+        return for_permutations(steps, self.covariates) if series == "null" else steps
 
-    def problems(self, series: Series, fits: Ints, covariates: Floats | None = None) -> Problems:
+    def problems(
+        self,
+        series: Series,
+        fits: Ints,
+        X: GeneMatrix = _NO_GENES,
+        covariates: Floats | None = None,
+    ) -> Problems:
         """What these fits of a series train on. Covariates (any, n_samples) go with the outcome."""
         permutations, splits = np.full(fits.size, OBSERVED), fits % self.n_splits
         if series == "null":
             permutations = 1 + fits // self.fits_per_permutation
         if series == "final" or (series == "null" and self.statistic == "apparent"):
             splits = np.full(fits.size, self.n_splits)
-        donors, train = self.resampling.draw(permutations, splits)
+        orders, train = self.resampling.draw(permutations, splits)
         if series == "learning":
-            train = self.resampling.thin(
-                train, splits, training_shares(self.learning_curve)[fits // self.n_splits]
-            )
+            shares = training_shares(self.learning_curve)[fits // self.n_splits]
+            train = self.resampling.thin(train, splits, shares)
+        if covariates is not None:
+            covariates = np.ascontiguousarray(covariates[:, orders].swapaxes(0, 1))
         seeds = np.column_stack([np.full(fits.size, self.seed), permutations, splits])
-        problems = Problems(train, self.outcome.take(donors), self.layout.design, seeds)
-        if covariates is None:
-            return problems
-        return replace(
-            problems, covariates=np.ascontiguousarray(covariates[:, donors].swapaxes(0, 1))
-        )
+        outcome, design = self.outcome.take(orders), self.layout.design
+        return Problems(X, train, outcome, design, seeds, covariates=covariates)
 
     @cached_property
     def _settings(self) -> Any:

@@ -23,6 +23,7 @@ from sigfold.preprocessing.scaling import (
     Scaling,
     scale,
 )
+from sigfold.preprocessing.steps import STEPS
 from sigfold.procedure.procedure import Target
 from sigfold.readers.cells import caseless
 from sigfold.readers.gene_lists import locate_genes, read_gene_list
@@ -75,7 +76,7 @@ def select(cohort: Dataset, spec: Spec, notes: list[str]) -> Selected:
     is_candidate &= ~measured_in_one_class(cohort, target.outcome(), rows, is_candidate, notes)
 
     is_needed = np.array([gene in references for gene in ids])
-    if spec.normalize:
+    if any(step.needs_every_gene and step.is_wanted(spec, cohort.scale) for step in STEPS):
         is_needed[:] = True
     elif any(isinstance(step, CountsPerMillion) for step in scaling):
         is_needed = np.fmax.reduce(cohort.values, axis=0) > 0

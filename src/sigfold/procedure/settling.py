@@ -12,14 +12,15 @@ import numpy as np
 from sigfold.arrays import Bools, numbered
 from sigfold.data.columns import Columns
 from sigfold.data.look_alikes import Likeness
-from sigfold.data.variables import Batches, Subgroups, Variable, encode, variables_of
+from sigfold.data.variables import Subgroups, Variable, values_of, variables_of
 from sigfold.errors import InputError
 from sigfold.methods.registry import method_named, offered_methods
-from sigfold.methods.wrappers import SIZES, Wanted
+from sigfold.methods.wrappers import SIZES, TargetRate
 from sigfold.options.fields import check
 from sigfold.options.spec import Spec
 from sigfold.preprocessing.gene_filter import FilterLimits
 from sigfold.preprocessing.scaling import CountsPerMillion
+from sigfold.preprocessing.steps import STEPS
 from sigfold.procedure.design import (
     check_permutable,
     check_sizes,
@@ -69,7 +70,7 @@ def settle_procedure(
     labels = numbered(
         given.values, *(each for each in (given.event, given.tiers) if each is not None)
     )
-    measured = encode(covariates, columns, "--covariates")
+    measured = values_of(covariates, columns, "--covariates")
     permuted, is_fixed = numbered(labels, *measured), lacking_covariates(columns, measured, notes)
     layout = lay_out(
         columns, spec, chosen, subjects, permuted, is_fixed, [each.labels for each in subgroups]
@@ -98,8 +99,8 @@ def settle_procedure(
         settings=settings.model_dump(mode="json"),
         panel_size=size,
         chooses_size=spec.panel_size == "auto",
-        wanted=next(
-            (Wanted(metric=metric, rate=rate) for metric, rate in rates.items() if rate), None
+        target_rate=next(
+            (TargetRate(metric=metric, rate=rate) for metric, rate in rates.items() if rate), None
         ),
         learning_curve=chosen["learning_curve"],
         statistic=settled_statistic(
@@ -113,7 +114,7 @@ def settle_procedure(
 def _preprocessing(
     selected: Selected, columns: Columns, spec: Spec, outcome: Outcome
 ) -> Preprocessing:
-    named, is_combat = selected.named, spec.batch_method == "combat"
+    named, scale = selected.named, selected.dataset.scale
     batches = variables_of(columns, named["batch"], "--batch", are_groups=True)
     adjusted = variables_of(columns, named["adjust"], "--adjust")
     check_not_the_outcome(
@@ -126,14 +127,8 @@ def _preprocessing(
         min_sd=spec.min_sd,
         most_variable=spec.most_variable,
     )
-    return Preprocessing(
-        scaling=selected.scaling,
-        limits=limits,
-        quantile=spec.normalize == "quantile",
-        combat=Batches.of(columns, named["batch"]) if is_combat else None,
-        # ComBat removes the covariates' differences between batches; a linear model restores them.
-        nuisance=adjusted if is_combat and not named["covariates"] else batches + adjusted,
-    )
+    steps = [each.settled(spec, columns) for each in STEPS if each.is_wanted(spec, scale)]
+    return Preprocessing(scaling=selected.scaling, limits=limits, steps=steps)
 
 
 def check_options(spec: Spec) -> None:
@@ -201,7 +196,7 @@ def check_not_the_outcome(
 ) -> None:
     if not variables:
         return
-    values = encode(variables, columns, option)
+    values = values_of(variables, columns, option)
     known = ~np.isnan(values).any(0)
     known |= known.sum() < 2 * len(variables) + 10  # Too few complete samples to judge by.
     basis, _ = training_basis(values, known)

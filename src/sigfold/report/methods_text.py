@@ -87,7 +87,7 @@ def methods_paragraph(findings: Findings) -> str:
         f"We analysed {cohort_text(result)} and {count(result['n_genes'], 'gene')} with sigfold "
         f"{provenance['versions']['sigfold']}, to predict {result['outcome']} as "
         f"{result['outcome_kind']}.",
-        f"Preprocessing was: {preprocessing_text(result)}.",
+        f"Preprocessing was: {preprocessing_text(findings)}.",
         *_model(findings),
         *(text.format(plain(spec[key])) for key, text in _OPTIONS.items() if spec.get(key)),
         f"Performance was estimated on held-out samples ({validation_text(result)}), with every "

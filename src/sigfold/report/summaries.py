@@ -44,7 +44,7 @@ CAUTION = (
 def summary(findings: Findings) -> str:
     result = findings.result
     sections = (
-        _data(result),
+        _data(findings),
         _performance(result),
         _rivals(findings),
         risk_lines(findings.tables),
@@ -54,11 +54,12 @@ def summary(findings: Findings) -> str:
     return paragraphs([[wrap(verdict(result).sentence)], *sections, note_lines(result)])
 
 
-def _data(result: Record) -> list[str]:
+def _data(findings: Findings) -> list[str]:
+    result = findings.result
     lines = sample_lines(result)
     if result["n_subjects"] < result["n_samples"]:
         lines.append(f"Subjects  {result['n_subjects']:,}, never divided by a split")
-    lines.append(wrap(f"{result['n_genes']:,}, {preprocessing_text(result)}", "Genes     "))
+    lines.append(wrap(f"{result['n_genes']:,}, {preprocessing_text(findings)}", "Genes     "))
     if names := result["covariates"] + result["candidates"]:
         lines.append(wrap(", ".join(names), "Clinical  "))
     return lines

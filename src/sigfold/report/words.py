@@ -4,7 +4,9 @@ import textwrap
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from sigfold.preprocessing.steps import FrozenStep
 from sigfold.storage.records import Record
+from sigfold.storage.run_directory import Findings
 from sigfold.wording import count, listing, p_text
 
 SIGNIFICANCE = 0.05
@@ -184,12 +186,9 @@ def scaling_text(steps: list[Record]) -> str:
     return ", ".join(phrases or ["log scale, as given"])
 
 
-def preprocessing_text(result: Record) -> str:
-    steps = result["preprocessing"]
-    in_fold = ["quantile normalisation"] * steps["quantile"]
-    in_fold += [f"ComBat for {listing(steps['combat'])}"] * bool(steps["combat"])
-    in_fold += [f"removal of {listing(steps['removed'])}"] * bool(steps["removed"])
-    scaling = scaling_text(steps["scaling"])
+def preprocessing_text(findings: Findings) -> str:
+    in_fold = [FrozenStep(**each).step.phrase for each in findings.model["steps"]]
+    scaling = scaling_text(findings.result["preprocessing"]["scaling"])
     return f"{scaling}; in each fold, {', then '.join(in_fold)}" if in_fold else scaling
 
 

@@ -33,7 +33,7 @@ from sigfold.storage.records import (
 from sigfold.storage.report_files import withdraw_report
 from sigfold.storage.spreadsheet import encode_csv
 from sigfold.storage.store import Location, Store, open_store
-from sigfold.storage.upgrades import JOB_UPGRADES
+from sigfold.storage.upgrades import JOB_UPGRADES, MODEL_UPGRADES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -173,7 +173,7 @@ class RunDirectory:
 
     def write_findings(self, findings: Findings) -> None:
         write_tables(self.store, findings.tables)
-        self.store.replace(MODEL, encode(findings.model))
+        self.store.replace(MODEL, encode(findings.model, upgrades=MODEL_UPGRADES))
         self.store.replace(PROVENANCE, encode(findings.provenance))
         self.store.replace(RESULT, encode(findings.result))
 
@@ -182,7 +182,7 @@ class RunDirectory:
         return Findings(result, model, provenance, read_tables(self.store))
 
     def read_finished(self, key: str) -> Record:
-        record = read_record(self.store, key)
+        record = read_record(self.store, key, MODEL_UPGRADES if key == MODEL else ())
         if record is None:
             self.read_job()
             raise InputError(

@@ -7,7 +7,36 @@ from sigfold.storage.records import Record, Upgrades
 
 
 def _job_from_format_1(job: Record) -> Record:
+    procedure = job["procedure"]
+    preprocessing = procedure["preprocessing"]
+    preprocessing["steps"] = _steps(
+        *(preprocessing.pop(key) for key in ("quantile", "combat", "nuisance"))
+    )
+    procedure["target_rate"] = procedure.pop("wanted")
     return job | {"code": "sigfold 0.1.0"}
 
 
+def _model_from_format_1(model: Record) -> Record:
+    frozen = model.pop("frozen")
+    constants = {
+        "quantile": {"reference": frozen["reference"]},
+        "combat": dict(zip(("shifts", "stretches"), frozen["combat"] or (), strict=False)),
+        "removal": dict(zip(("centres", "effects"), frozen["nuisance"] or (), strict=False)),
+    }
+    steps = _steps(bool(frozen["reference"]), model.pop("combat"), model.pop("nuisance"))
+    return model | {"steps": [{"step": s, "constants": constants[s["step"]]} for s in steps]}
+
+
+def _steps(quantile: bool, combat: Record | None, nuisance: list[Record]) -> list[Record]:
+    steps: list[Record] = []
+    if quantile:
+        steps.append({"step": "quantile"})
+    if combat:
+        steps.append({"step": "combat", **combat})
+    if nuisance:
+        steps.append({"step": "removal", "variables": nuisance})
+    return steps
+
+
 JOB_UPGRADES: Upgrades = [_job_from_format_1]
+MODEL_UPGRADES: Upgrades = [_model_from_format_1]

@@ -147,7 +147,9 @@ def cohort_gain(
     metric: str, held_out: HeldOut, own: Predictions, rival: Predictions, subjects: Ints
 ) -> Interval:
     """The difference between two models, with a paired bootstrap."""
-    value = float(point_estimate(metric, held_out, own)[0] - _value(metric, held_out, rival)[0])
+    value = float(
+        point_estimate(metric, held_out, own)[0] - point_estimate(metric, held_out, rival)[0]
+    )
     gaps = _bootstrap(metric, held_out, own, subjects) - _bootstrap(
         metric, held_out, rival, subjects
     )

@@ -47,7 +47,7 @@ class Forward(Scanning[ForwardSettings]):
         return self.settings.savings()
 
     def new_search(self) -> ForwardSearch:
-        return ForwardSearch(self.X.shape[1], self.panel_size, self.settings.beam, self.forced)
+        return ForwardSearch(self.n_genes, self.panel_size, self.settings.beam, self.forced)
 
     def score(self, problem: Problem, scan: Scan) -> Scored:
         from sigfold.methods.forward.error_vectors import Splits, error_vectors  # Needs Numba.
@@ -99,7 +99,7 @@ class Forward(Scanning[ForwardSettings]):
         )
 
     def seconds_per_fit(self, problems: Problems) -> float:
-        return self.seconds_for(problems.one(0, self.X))
+        return self.seconds_for(problems.one(0))
 
     def seconds_for(self, problem: Problem) -> float:
         """A small linear search tells how many steps to expect; a few real fits, their cost."""
@@ -117,7 +117,7 @@ class Forward(Scanning[ForwardSettings]):
         )
         best = genes[np.argsort(-_strength(problem, genes), kind="stable")[:_PILOT_GENES]]
         pilot = Forward(
-            self.X, small.model_copy(update={"model": "linear"}), self.panel_size, self.forced
+            small.model_copy(update={"model": "linear"}), self.panel_size, self.n_genes, self.forced
         )
         rounds = SearchRecord(**pilot.search(replace(problem, genes=best))).rounds
         if not rounds:
@@ -130,7 +130,7 @@ class Forward(Scanning[ForwardSettings]):
             + min(rounds[-1].n_tied, settings.beam) * settings.final_splits
         )
 
-        timed, n_genes, seconds = Forward(self.X, small, self.panel_size), 1, 0.0
+        timed, n_genes, seconds = Forward(small, self.panel_size, self.n_genes), 1, 0.0
         typical = Scan(
             is_first=False, panels=[rounds[len(rounds) // 2].best[:-1]], genes=genes[:1].tolist()
         )

@@ -141,12 +141,12 @@ class TwoStage(Scanning[TwoStageSettings]):
         return Fit(model, details)
 
     def seconds_per_fit(self, problems: Problems) -> float:
-        own = self._problems(problems.one(0, self.X))
+        own = self._problems(problems.one(0))
         return sum(self._stage(stage).seconds_for(problem) for stage, problem in enumerate(own))
 
     def _stage(self, stage: int) -> Forward:
         settings = self.settings.stage2 if stage else self.settings
-        return Forward(self.X, settings, self.panel_size, [] if stage else self.forced)
+        return Forward(settings, self.panel_size, self.n_genes, [] if stage else self.forced)
 
     def _problems(self, problem: Problem) -> tuple[Problem, Problem]:
         """The weights are learnt again here, from the training samples' censoring alone."""

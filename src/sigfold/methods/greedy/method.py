@@ -1,24 +1,26 @@
 """`greedy`: choose genes by leave-one-out error, then fit a linear model to them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field
 
-from sigfold.arrays import Floats, Ints
-from sigfold.methods.base import CLASSES, Method
+from sigfold.arrays import Bools, Floats, Ints
+from sigfold.methods.base import CLASSES, Circumstances, Method
+from sigfold.methods.greedy.fusion import FusedSteps, can_fuse, fused_steps
 from sigfold.methods.greedy.subjects import SubjectRows, rows_for
 from sigfold.methods.linear.models import LinearFits, LinearModels, training_figure
 from sigfold.methods.problems import Problems
 from sigfold.methods.ranking import regression_targets
 from sigfold.plain import PlainData
+from sigfold.preprocessing.step import Step
+from sigfold.preprocessing.steps import Pipeline
 from sigfold.stats.linear import standardise, training_basis, training_moments
 
 if TYPE_CHECKING:
     from sigfold.methods.greedy.search import GreedySearch
-    from sigfold.validation.resampling import Design
 
 
 class GreedySettings(PlainData):
@@ -30,23 +32,28 @@ class Greedy(Method[GreedySettings]):
     settings_type = GreedySettings
     outcomes = CLASSES | {"a number", "a censored time"}
     options = Method.options | {"covariates"}
-    preprocesses = True
     bytes_per_value = 2
     kernels = "greedy/search_kernel"
 
     def fit(self, problems: Problems) -> "GreedyFits":
         targets = regression_targets(problems)
         kinds = rows_for(problems, targets)
-        panels = np.empty((len(problems), min(self.panel_size, self.X.shape[1])), np.int64)
+        panels = np.empty((len(problems), min(self.panel_size, self.n_genes)), np.int64)
         for kind in np.unique(kinds).tolist():
             own = np.flatnonzero(kinds == kind)
             panels[own] = self._panels(problems.take(own), targets[own], kind)
-        return GreedyFits(self.X, problems, panels, penalty=self.settings.penalty)
+        return GreedyFits(problems, panels, penalty=self.settings.penalty)
+
+    def fuses(self, steps: Sequence[Step], circumstances: Circumstances) -> bool:
+        return can_fuse(steps, circumstances)
+
+    def fusion(self, pipeline: Pipeline, train: Bools) -> FusedSteps:
+        return FusedSteps.of(pipeline, train)
 
     def _panels(self, problems: Problems, targets: Floats, kind: int) -> Ints:
         from sigfold.methods.greedy.search import Searches  # Needs Numba.
 
-        rows = SubjectRows(problems.design, kind)
+        rows, steps = SubjectRows(problems.design, kind), fused_steps(problems)
         train, targets = rows.train(problems), rows.values(targets)
 
         def basis_of(*variables: Floats | None) -> Floats:
@@ -56,47 +63,48 @@ class Greedy(Method[GreedySettings]):
             for_each = [np.broadcast_to(each, (len(train), *each.shape[-2:])) for each in given]
             return training_basis(np.hstack(for_each), train)[0]
 
-        basis = basis_of(problems.nuisance, problems.covariates)
+        basis = basis_of(steps.nuisance, problems.covariates)
         covariates = basis_of(problems.covariates)
         follows = self._follows(targets.shape[1])
         searches = Searches(train, targets, basis, covariates, problems.allowed, follows)
-        search = self._search_on(rows, problems.residuals_on)
-        if problems.quantiles is None:
+        search = self._search_on(problems, rows)
+        if steps.quantiles is None:
             return search.panels(searches)
-        return search.normalised_panels(searches, problems.quantiles)
+        return search.normalised_panels(searches, steps.quantiles)
 
-    def _search_on(self, rows: SubjectRows, residuals_on: Floats | None) -> "GreedySearch":
+    def _search_on(self, problems: Problems, rows: SubjectRows) -> "GreedySearch":
         from sigfold.methods.greedy.search import GreedySearch
 
-        design, variables, search = self._prepared.get(rows.kind, (None, None, None))
-        if search is None or design is not rows.design or variables is not residuals_on:
-            values, penalty = rows.values(self.X.T), self.settings.penalty
-            search = GreedySearch(values, self.panel_size, penalty, self.forced, residuals_on)
-            self._prepared[rows.kind] = rows.design, residuals_on, search
-        return search
+        penalty, residuals_on = self.settings.penalty, fused_steps(problems).residuals_on
+
+        def prepare(X: Floats) -> GreedySearch:
+            values = rows.values(X.T)
+            return GreedySearch(values, self.panel_size, penalty, self.forced, residuals_on)
+
+        of_values = rows.kind, rows.design.subjects.tobytes()
+        of_steps = None if residuals_on is None else residuals_on.tobytes()
+        key = GreedySearch, self.panel_size, penalty, tuple(self.forced), of_values, of_steps
+        return problems.matrix.derived(key, prepare)
 
     def _follows(self, n_targets: int) -> bool:
         """With many targets or steps, the common bound lets so many genes through that one more
         product a step, for each gene's own bound, pays."""
         return n_targets * self.panel_size > 30
 
-    @cached_property
-    def _prepared(self) -> "dict[int, tuple[Design, Floats | None, GreedySearch]]":
-        return {}
-
     def seconds_per_fit(self, problems: Problems) -> float:
         """By a formula, which spares the scheduler Numba's start-up."""
-        n_samples, n_genes = self.X.shape
+        n_samples, n_genes = problems.X.shape
+        steps = fused_steps(problems)
         size, n_targets = min(self.panel_size, n_genes), max(problems.outcome.n_classes - 1, 1)
         n_removed = sum(
-            each.shape[-2] for each in (problems.nuisance, problems.covariates) if each is not None
+            each.shape[-2] for each in (steps.nuisance, problems.covariates) if each is not None
         )
         n_products = 2 + n_removed + size * (n_targets + self._follows(n_targets))
         evaluating = 3.5e-8 * size * n_samples * n_targets
         if problems.outcome.event is not None:  # Cox's model, and the pairs of concordance.
             evaluating += 1e-7 * size * n_samples + 2e-10 * n_samples**2
-        if problems.quantiles is not None:  # A screen for each fold.
-            evaluating += 4e-4 + 1.4e-9 * self.X.size
+        if steps.quantiles is not None:  # A screen for each fold.
+            evaluating += 4e-4 + 1.4e-9 * problems.X.size
         return 2e-5 + 6e-12 * n_products * n_genes * (n_samples + 30) + evaluating
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from sigfold.methods.base import CLASSES, Method
 from sigfold.methods.linear.models import LinearFits
 from sigfold.methods.problems import Problems
+from sigfold.methods.ranking import Ranking
 from sigfold.plain import PlainData
 
 
@@ -20,14 +21,13 @@ class TopGenes(Method[NoSettings]):
 
     def fit(self, problems: Problems) -> LinearFits:
         return LinearFits(
-            self.X,
             problems,
-            self.ranking.top(problems, self.panel_size, self.forced),
+            Ranking.of(problems).top(problems, self.panel_size, self.forced),
             is_diagonal=True,
         )
 
     def seconds_per_fit(self, problems: Problems) -> float:
-        n_samples, n_genes = self.X.shape
+        n_samples, n_genes = problems.X.shape
         return 5e-5 + 6e-11 * n_genes * (n_samples + 60) * max(problems.outcome.n_classes, 2)
 
 
@@ -39,10 +39,10 @@ class RandomGenes(Method[NoSettings]):
     options = frozenset({"candidates", "covariates"})
 
     def fit(self, problems: Problems) -> LinearFits:
-        panels = np.full((len(problems), min(self.panel_size, self.X.shape[1])), -1)
-        for panel, problem in zip(panels, problems.each(self.X), strict=True):
+        panels = np.full((len(problems), min(self.panel_size, self.n_genes)), -1)
+        for panel, problem in zip(panels, problems.each(), strict=True):
             drawn = problem.random().choice(
                 problem.genes, min(panel.size, problem.genes.size), replace=False
             )
             panel[: drawn.size] = drawn
-        return LinearFits(self.X, problems, panels)
+        return LinearFits(problems, panels)

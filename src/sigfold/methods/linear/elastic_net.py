@@ -9,7 +9,7 @@ from sigfold.arrays import Floats, Ints
 from sigfold.methods.base import CLASSES, Method
 from sigfold.methods.linear.models import LinearFits, LinearModels
 from sigfold.methods.problems import Problems
-from sigfold.methods.ranking import regression_targets
+from sigfold.methods.ranking import Ranking, regression_targets
 from sigfold.plain import PlainData
 from sigfold.stats.linear import standardise, training_moments
 
@@ -35,8 +35,8 @@ class ElasticNet(Method[ElasticNetSettings]):
         n = train.sum(-1, keepdims=True)
         targets = (targets - (targets * train).sum(-1, keepdims=True) / n) * train
         targets /= np.maximum(np.sqrt((targets**2).sum((1, 2), keepdims=True) / n), 1e-300)
-        size = min(self.panel_size, self.X.shape[1])
-        genes, merit = self.ranking.top_along(
+        size = min(self.panel_size, self.n_genes)
+        genes, merit = Ranking.of(problems).top_along(
             targets / np.sqrt(n), problems, 2 * size + _SPARE_GENES
         )
         # Rounded up, so that the last digits of a matrix product do not reach the weights.
@@ -49,7 +49,7 @@ class ElasticNet(Method[ElasticNetSettings]):
             by_size[unsure], residuals, l1 = self._solve(
                 some, genes[unsure], targets[unsure], strongest[unsure], size
             )
-            best, merit = self.ranking.top_along(
+            best, merit = Ranking.of(problems).top_along(
                 residuals / np.sqrt(n[unsure]), some, genes.shape[1]
             )
             would_enter = (merit > (l1**2 * (1 + 1e-6))[:, None]) & (
@@ -67,12 +67,10 @@ class ElasticNet(Method[ElasticNetSettings]):
             :, : max(by_size.any((1, 2)).sum(1).max(), 1)
         ]
         by_size = np.take_along_axis(by_size, order[:, None, None], axis=3)
-        return ElasticNetFits(
-            self.X, problems, np.take_along_axis(genes, order, axis=1), by_size=by_size
-        )
+        return ElasticNetFits(problems, np.take_along_axis(genes, order, axis=1), by_size=by_size)
 
     def seconds_per_fit(self, problems: Problems) -> float:
-        n_samples, n_genes = self.X.shape
+        n_samples, n_genes = problems.X.shape
         products = 1e-10 * n_genes * (n_samples + 60) * max(problems.outcome.n_classes, 2)
         return 2e-4 + products + 6e-8 * n_samples * self.panel_size + 1e-6 * self.panel_size**2
 
@@ -81,7 +79,7 @@ class ElasticNet(Method[ElasticNetSettings]):
     ) -> tuple[Floats, Floats, Floats]:
         from sigfold.methods.linear.elastic_net_kernel import follow_path  # Needs Numba.
 
-        values, train = self.X.T[genes], problems.train[:, None]
+        values, train = problems.X.T[genes], problems.train[:, None]
         Z = (
             standardise(values, *training_moments(values, problems.train))
             * train

@@ -148,7 +148,6 @@ def _ridge_cox(Z: Floats, problems: Problems, gene_cost: float) -> tuple[Floats,
 
 @dataclass(frozen=True)
 class LinearFits:
-    X: Floats
     problems: Problems
     panels: Ints  # (n_problems, panel_size), -1 in empty places
     is_diagonal: bool = False
@@ -181,7 +180,7 @@ class LinearFits:
 
     def models(self, size: int | None) -> LinearModels:
         # A gene picked from many has used more than one degree of freedom.
-        gene_cost = max(np.log(self.X.shape[1] / self.panels.shape[1]) / 2, 1.0)
+        gene_cost = max(np.log(self.problems.X.shape[1] / self.panels.shape[1]) / 2, 1.0)
         return LinearModels.fit(self.inputs(size), self.problems, gene_cost, self.is_diagonal)
 
     def inputs(self, size: int | None) -> Floats:
@@ -194,7 +193,7 @@ class LinearFits:
     @cached_property
     def values(self) -> Floats:
         """(n_problems, panel_size, n_samples)"""
-        return self.problems.values(self.X, self.panels)
+        return self.problems.values(self.panels)
 
 
 def training_figure(problems: Problems, models: LinearModels, inputs: Floats) -> Floats:

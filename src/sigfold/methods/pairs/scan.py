@@ -29,7 +29,7 @@ class PairMethod(OneAtATime[Settings]):
 
     def n_top_genes(self) -> int | None:
         n_top: int = getattr(self.settings, "top_genes")  # noqa: B009
-        return n_top if 0 < n_top < self.X.shape[1] else None
+        return n_top if 0 < n_top < self.n_genes else None
 
     def sizes(self) -> range:
         return range(1, self.panel_size + 1)

@@ -1,6 +1,6 @@
 """`profile`: each gene votes when it is beyond its cut-off (Frampton et al. 2011)."""
 
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -54,7 +54,9 @@ class Profile(Method[ProfileSettings]):
 
     def fit(self, problems: Problems) -> FitList:
         parts = np.array_split(np.arange(len(problems)), -(-len(problems) // _PROBLEMS_AT_ONCE))
-        return FitList(self.X, [fit for part in parts for fit in self._fits(problems.take(part))])
+        return FitList(
+            problems.X, [fit for part in parts for fit in self._fits(problems.take(part))]
+        )
 
     def _fits(self, problems: Problems) -> list[Fit]:
         aucs, is_learnt = self._aucs(problems), self.settings.direction == "learnt"
@@ -66,7 +68,7 @@ class Profile(Method[ProfileSettings]):
         aucs, fpr = np.where(directions > 0, aucs, 1 - aucs), self.settings.fpr
 
         is_control = (problems.train & (problems.outcome.values == 0))[:, None]
-        controls = np.where(is_control, self.X.T[panels] * directions[..., None], np.nan)
+        controls = np.where(is_control, problems.X.T[panels] * directions[..., None], np.nan)
         cutoffs = cutoff_at(controls, fpr)
         is_vote = (controls > cutoffs[..., None]) & (panels >= 0)[..., None]
         cutoffs *= directions
@@ -85,41 +87,42 @@ class Profile(Method[ProfileSettings]):
             )
             panel = panels[own].tolist()
             return Model(
-                panel, predictor, lambda: training_error(problems.one(k, self.X), panel, predictor)
+                panel, predictor, lambda: training_error(problems.one(k), panel, predictor)
             )
 
         def details(k: int, size: int | None) -> Details:
-            return _describe(problems.one(k, self.X), model(k, size), aucs[k])
+            return _describe(problems.one(k), model(k, size), aucs[k])
 
         return [Fit(partial(model, k), partial(details, k)) for k in range(len(problems))]
 
     def seconds_per_fit(self, problems: Problems) -> float:
         """By a formula: a pilot of one would cost nearly as much as a whole batch."""
-        return 5e-5 + 1.6e-10 * self.X.size + 2e-8 * len(self.X) * self.panel_size
+        return 5e-5 + 1.6e-10 * problems.X.size + 2e-8 * len(problems.X) * self.panel_size
 
     def _aucs(self, problems: Problems) -> Floats:
         from sigfold.methods.profile.auc_kernel import N_TALLIES, gene_aucs  # Needs Numba.
 
-        (n_samples, n_genes), width = self.X.shape, round_up(len(problems), _LANES)
+        (n_samples, n_genes), width = problems.X.shape, round_up(len(problems), _LANES)
         roles = aligned_zeros((2, n_samples + 1, width), np.int32)
         roles[:, :-1, : len(problems)] = problems.outcome.indicators().transpose(1, 2, 0)
         roles[:, :-1, : len(problems)] *= problems.train.T
         roles[:, -1] = roles.sum(1)
         aucs = np.empty((n_genes, width))
-        gene_aucs(*self._sorted, roles, aligned_zeros((N_TALLIES, width), np.int32), aucs)
+        in_order = problems.matrix.derived(_sorted_genes, _sorted_genes)
+        gene_aucs(*in_order, roles, aligned_zeros((N_TALLIES, width), np.int32), aucs)
         return aucs.T[: len(problems)].copy()
 
-    @cached_property
-    def _sorted(self) -> tuple[Any, Bools, Ints]:
-        """Once for all folds; a fold just passes over its held-out samples."""
-        by_gene = self.X.T
-        order, ties_next = np.empty(by_gene.shape, np.uint16), np.zeros(by_gene.shape, bool)
-        n_present = np.empty(len(by_gene), np.int64)
-        for genes in gene_blocks(*by_gene.shape):
-            order[genes], ascending = np.argsort(by_gene[genes]), np.sort(by_gene[genes])
-            ties_next[genes, :-1] = ascending[:, 1:] == ascending[:, :-1]
-            n_present[genes] = np.count_nonzero(~np.isnan(ascending), axis=1)
-        return order, ties_next, n_present
+
+def _sorted_genes(X: Floats) -> tuple[Any, Bools, Ints]:
+    """Once for all folds; a fold just passes over its held-out samples."""
+    by_gene = X.T
+    order, ties_next = np.empty(by_gene.shape, np.uint16), np.zeros(by_gene.shape, bool)
+    n_present = np.empty(len(by_gene), np.int64)
+    for genes in gene_blocks(*by_gene.shape):
+        order[genes], ascending = np.argsort(by_gene[genes]), np.sort(by_gene[genes])
+        ties_next[genes, :-1] = ascending[:, 1:] == ascending[:, :-1]
+        n_present[genes] = np.count_nonzero(~np.isnan(ascending), axis=1)
+    return order, ties_next, n_present
 
 
 def _describe(problem: Problem, model: Model, auc: Floats) -> Details:

@@ -69,7 +69,7 @@ def _audit(findings: Findings) -> Iterator[Block]:
     result, design = findings.result, findings.result["validation"]
     rows = [
         ("Subjects", f"{result['n_subjects']:,}, never divided by a split"),
-        ("Values", preprocessing_text(result)),
+        ("Values", preprocessing_text(findings)),
         ("Validation", f"{validation_text(result)}; genes chosen afresh in each"),
         ("Folds that found no gene", f"{design['empty_panels']:,} of {design['splits']:,}"),
         *(("Reading the files", note) for note in findings.provenance["reading_notes"]),

@@ -1,0 +1,115 @@
+"""The steps that are fitted in each fold, in order. This list is what preprocessing means.
+
+They are fitted to the outer fold's training samples, and the method is shown the result. Its
+inner folds, tiers and means over subjects all work on that one matrix.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from pydantic import PlainSerializer, PlainValidator
+
+from sigfold.arrays import Bools, Floats, Genes, in_blocks
+from sigfold.data.columns import Columns
+from sigfold.data.variables import Variable
+from sigfold.plain import PlainData
+from sigfold.preprocessing.combat import ComBat
+from sigfold.preprocessing.linear_removal import LinearRemoval, Residuals
+from sigfold.preprocessing.quantiles import QuantileNormalisation
+from sigfold.preprocessing.step import Fitted, Fold, Step
+from sigfold.storage.records import Record
+
+STEPS: list[type[Step]] = [QuantileNormalisation, ComBat, LinearRemoval]
+
+
+def _step_of(record: Any) -> Step:
+    if isinstance(record, Step):
+        return record
+    fields, types = dict(record), {each.name: each for each in STEPS}
+    if (name := fields.pop("step", None)) not in types:
+        raise ValueError(f"there is no step {name!r}")
+    return types[name](**fields)
+
+
+def _record_of(step: Step) -> Record:
+    return {"step": step.name, **step.model_dump(mode="json")}
+
+
+AnyStep = Annotated[Step, PlainValidator(_step_of), PlainSerializer(_record_of)]
+
+
+class FrozenStep(PlainData):
+    """A step with what it learnt of a model's own genes."""
+
+    step: AnyStep
+    constants: dict[str, list[Any]]
+
+    def apply(self, values: Floats, variables: Floats) -> Floats:
+        constants = {name: np.array(each, float) for name, each in self.constants.items()}
+        return self.step.apply(constants, values, variables)
+
+
+def for_permutations(steps: Sequence[Step], covariates: list[Variable]) -> list[Step]:
+    """Covariates move with the outcome, so it is the genes' residuals on them that are permuted.
+
+    The residuals stand in for the genes from the linear removal on, which is thus fitted beside
+    the permuted covariates, as it was beside the real ones. They are also residuals on its
+    variables, whose effects would otherwise pass for the covariates'.
+    """
+    if not covariates:
+        return list(steps)
+    for place, step in enumerate(steps):
+        if isinstance(step, LinearRemoval):
+            residuals = Residuals(variables=covariates + step.variables)
+            return [*steps[:place], residuals, *steps[place:]]
+    return [*steps, Residuals(variables=covariates)]
+
+
+@dataclass(frozen=True, eq=False)
+class Scaled:
+    """The values before any step. X : (n_samples, n_genes)"""
+
+    X: Floats
+
+    def of(self, genes: Genes) -> Floats:
+        return self.X.T[genes]
+
+
+class Pipeline:
+    """Steps, with the values and the variables that they read."""
+
+    def __init__(
+        self, steps: Sequence[Step], scaled: Scaled, n_candidates: int, columns: Columns
+    ) -> None:
+        self.steps = [(step, step.read(columns)) for step in steps]
+        self.scaled, self.n_candidates = scaled, n_candidates
+
+    def fit(self, train: Bools, covariates: Floats | None = None) -> "FittedPipeline":
+        fold, fitted = Fold(train, self.n_candidates, covariates), list[Fitted]()
+        for step, variables in self.steps:
+            fitted.append(step.fit(fitted[-1] if fitted else self.scaled, variables, fold))
+        return FittedPipeline(self, fitted)
+
+
+class FittedPipeline(NamedTuple):
+    pipeline: Pipeline
+    fitted: list[Fitted]
+
+    def of(self, genes: Genes) -> Floats:
+        return (self.fitted[-1] if self.fitted else self.pipeline.scaled).of(genes)
+
+    def matrix(self) -> Floats:
+        """(n_samples, n_candidates)"""
+        X, n_candidates = self.pipeline.scaled.X, self.pipeline.n_candidates
+        return in_blocks(self.of, n_candidates, len(X)).T if self.fitted else X[:, :n_candidates]
+
+    def freeze(self, genes: list[int]) -> list[FrozenStep]:
+        return [
+            FrozenStep(
+                step=step,
+                constants={name: each.tolist() for name, each in own.constants(genes).items()},
+            )
+            for (step, _), own in zip(self.pipeline.steps, self.fitted, strict=True)
+        ]
