@@ -5,5 +5,5 @@ from pathlib import Path
 
 project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
 for requirement in project["dependencies"] + project["optional-dependencies"]["s3"]:
-    name, version = requirement.split(">=")
+    name, version = requirement.partition(",")[0].split(">=")
     print(f"{name.partition('[')[0]}=={version}")

@@ -26,7 +26,7 @@ from benchmarks.timing import (
 )
 from sigfold.methods.forward.error_vectors import Splits, error_vectors
 from sigfold.simulation import simulate_cohort
-from sigfold.validation.outcome import Outcome
+from sigfold.validation.outcome import Classes
 from sigfold.validation.resampling import RandomSplits
 
 PEERS = {"svm": SVC(gamma="auto"), "linear": RidgeClassifier()}
@@ -37,7 +37,7 @@ def three_classes(n_genes: int) -> tuple[np.ndarray, np.ndarray, Splits, list]:
     y = np.unique(cohort.samples["outcome"], return_inverse=True)[1]
     held_out = RandomSplits(0.2, 100).held_out(y, np.random.default_rng(0))
     cv = [(np.flatnonzero(~out), np.flatnonzero(out)) for out in held_out]
-    return scale(cohort.expression.to_numpy()), y, Splits(Outcome(1.0 * y, 3), held_out), cv
+    return scale(cohort.expression.to_numpy()), y, Splits(Classes.of(1.0 * y, "abc"), held_out), cv
 
 
 def against_peers(_: Path) -> None:

@@ -20,6 +20,8 @@ DESIGNS = {
     "Two samples a subject": {"subject": "subject"},
     "Two covariates": {"covariates": "age,sex"},
     "Batches and covariates": {"batch": "batch", "covariates": "age,sex"},
+    "Batches and subjects": {"batch": "batch", "subject": "subject"},
+    "Batches and an automatic size": {"batch": "batch", "panel_size": "auto"},
     "Quantile normalisation": {"normalize": "quantile"},
     "ComBat": {"batch": "batch", "batch_method": "combat"},
 }

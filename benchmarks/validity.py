@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 
 import sigfold
-from sigfold.arrays import ratio
-from sigfold.findings.run import merge
+from sigfold.findings.run import run_findings
+from sigfold.findings.types import RunFindings
 from sigfold.jobs.job import Job
 from sigfold.jobs.plan import Results
 from sigfold.jobs.prepare import prepare
@@ -24,16 +24,34 @@ from sigfold.options.spec import Spec
 from sigfold.procedure.fitting import Fitter
 from sigfold.procedure.folds import FoldValues
 from sigfold.simulation import SimulatedCohort, plant
-from sigfold.storage.run_directory import Findings
-from sigfold.validation.metrics import METRICS, HeldOut
-from sigfold.validation.outcome import Outcome, Predictions
+from sigfold.validation.inference import point_estimate
+from sigfold.validation.metrics import HeldOut
+from sigfold.validation.outcome import Predictions
 
 N_SAMPLES, N_NEW, N_GENES = 60, 1500, 30
 SMALL = {"permutations": 19, "repeats": 1, "panel_size": 4, "learning_curve": 0}
 SEARCH = {"splits": 10, "final_splits": 10, "beam": 1, "model": "linear"}
 SURVIVAL = {"outcome": "time", "event": "event"}
 
-# The design to simulate, and the options of the run.
+BATCH = {"batch": "batch"}
+# Batches together with whatever else works on a fold's preprocessed values.
+WITH_BATCHES = {
+    "batches and subjects": ("batched subjects", BATCH | {"subject": "subject"}),
+    "batches and automatic size": ("batches", BATCH | {"panel_size": "auto"}),
+    "batches and a cut-off": ("batches", BATCH | {"sensitivity": 0.8, "statistic": "error"}),
+    "batches and covariate": ("both", BATCH | {"covariates": "age"}),
+    "ComBat and covariate": ("both", BATCH | {"covariates": "age", "batch_method": "combat"}),
+    "batches, covariate and subjects": (
+        "both in subjects",
+        BATCH | {"covariates": "age", "subject": "subject"},
+    ),
+    "batches, covariate and a candidate": (
+        "both",
+        BATCH | {"covariates": "age", "candidates": "weight"},
+    ),
+}
+
+# The design to simulate, and the options of the run. With `gaps`, 3% of the values are missing.
 CASES = {
     **{
         name: ("plain", {"method": name})
@@ -53,22 +71,30 @@ CASES = {
     "batches": ("batches", {"batch": "batch"}),
     "covariate": ("covariate", {"covariates": "age"}),
     "covariate with gaps": ("gaps", {"covariates": "age"}),
-    "batches and covariate": ("both", {"batch": "batch", "covariates": "age"}),
+    **WITH_BATCHES,
+    **{
+        f"{name}, with gaps": (design, options | {"gaps": True})
+        for name, (design, options) in WITH_BATCHES.items()
+    },
     "survival": ("survival", SURVIVAL),
     "numbers": ("numbers", {}),
 }
 
 
-def simulate(design: str, strength: float, seed: int) -> SimulatedCohort:
+def simulate(design: str, strength: float, seed: int, gaps: bool) -> SimulatedCohort:
     """The first N_SAMPLES are the cohort; any others are new samples from its population."""
     rng, n = np.random.default_rng(seed), N_SAMPLES + N_NEW * (strength > 0)
     place = np.arange(n)
     subject = {
         "subjects": place // 2,
+        "batched subjects": place // 2,
+        "both in subjects": place // 2,
         "pairs": place // 2,
         "mixed": place // 3 * 2 + (place % 3 > 0),
     }.get(design, place)
-    is_case = {"subjects": subject % 2, "unbalanced": place % 5 == 0}.get(design, place % 2) > 0
+    is_case = (subject if design.endswith("subjects") else place) % 2 > 0
+    if design == "unbalanced":
+        is_case = place % 5 == 0
     samples = pd.DataFrame({"outcome": is_case, "subject": subject})
     driver, age = is_case - 0.5, rng.normal(size=n)
     shared = np.zeros((n, N_GENES))
@@ -87,40 +113,42 @@ def simulate(design: str, strength: float, seed: int) -> SimulatedCohort:
         shared = samples[["batch", "age"]].to_numpy(float) @ rng.normal(
             0, [[1], [0.3]], (2, N_GENES)
         )
+    elif design in ("batched subjects", "both in subjects"):  # Some subjects span two batches.
+        samples["batch"] = is_case ^ (place // 3 % 5 == 0)
+        shared = 0.5 * rng.normal(size=(n, N_GENES))[subject]
+        shared += np.outer(samples["batch"], rng.normal(0, 1, N_GENES))
+        if design == "both in subjects":
+            samples["age"] = age[subject] + is_case
+            shared += np.outer(samples["age"], rng.normal(0, 0.3, N_GENES))
     elif design == "numbers":
         samples["outcome"], driver = age, age / 2
     elif design == "survival":
         due, last_seen, driver = np.exp(-age), rng.exponential(4, n), age / 2
         samples = pd.DataFrame({"time": np.minimum(due, last_seen), "event": due <= last_seen})
     cohort = plant(samples, np.outer(driver, strength * np.array([1, -1, 1, -1])), N_GENES, 0, rng)
-    return SimulatedCohort(cohort.expression + shared, cohort.samples, cohort.planted)
+    expression = (cohort.expression + shared).mask(rng.random(shared.shape) < 0.03 * gaps)
+    return SimulatedCohort(
+        expression, cohort.samples.assign(weight=rng.normal(size=n)), cohort.planted
+    )
 
 
-def true_values(findings: Findings, cohort: SimulatedCohort) -> dict[str, float]:
-    samples, result = cohort.samples[N_SAMPLES:], sigfold.Result(findings, None)
-    calls = result.predict(cohort.expression[N_SAMPLES:], samples)
-    classes = list(result.findings["classes"])
-    score = calls["score"].to_numpy()
-    if "event" in samples:
-        outcome = Outcome(samples["time"].to_numpy(), 0, event=samples["event"].to_numpy(float))
-        outcome, predictions = (
-            (
-                outcome.in_bands([0.7]),
-                Predictions.of_two(-score, calls["prediction"].to_numpy() == classes[1]),
-            )
-            if classes
-            else (outcome, Predictions(score, score[None]))
-        )
-    elif classes:
-        outcome = Outcome(samples["outcome"].to_numpy(float), 2)
-        predictions = Predictions.of_two(score, calls["prediction"].to_numpy() == "True")
-    else:
-        outcome = Outcome(samples["outcome"].to_numpy(), 0)
-        predictions = Predictions(score, score[None])
+def true_values(findings: RunFindings, cohort: SimulatedCohort) -> dict[str, float]:
+    result = sigfold.Result(findings, None)
+    samples = cohort.samples[N_SAMPLES:]
+    calls = result.predict(cohort.expression[N_SAMPLES:], samples).dropna(subset="prediction")
+    samples = samples.loc[calls["sample"]]
+    values = samples["time" if "event" in samples else "outcome"].to_numpy(float)
+    outcome = findings.model.outcome.for_samples(values, np.array(samples.get("event", 0), float))
+    called = calls["prediction"]
+    if outcome.call_names:
+        called = called.map(outcome.call_names.index)
+    predictions = outcome.read_predictions(
+        called.to_numpy(float), lambda name: calls[name].to_numpy()
+    )
     held_out = HeldOut.of_all(outcome)
     metrics = {"auc", "error", "concordance", "r2"} & result.nested.keys()
     return {
-        name: ratio(*METRICS[name].parts(held_out, Predictions.stack([predictions])))[0]
+        name: point_estimate(name, held_out, Predictions.stack([predictions]))[0]
         for name in metrics
     }
 
@@ -139,19 +167,20 @@ def run_in_memory(cohort: SimulatedCohort, options: dict) -> tuple[Job, Results]
         for start in range(0, length, 5):
             if not results.stopped_early:
                 task = Resample(series, start, min(start + 5, length))
-                results.add(task, fitter.compute(series, range(task.start, task.stop)))
+                results.add(task, fitter.compute(series, task.fits))
     return job, results
 
 
 def one_cohort(name: str, strength: float, seed: int) -> dict[str, float]:
     design, options = CASES[name]
-    cohort = simulate(design, strength, seed)
+    options = dict(options)
+    cohort = simulate(design, strength, seed, options.pop("gaps", False))
     job, results = run_in_memory(cohort, {"outcome": "outcome", "seed": seed} | SMALL | options)
     row = {"significant": not any(results.as_good)}
     if strength:
-        findings = merge(job, results)
+        findings = run_findings(job, results.fits(), job)
         for metric, truth in true_values(findings, cohort).items():
-            low, high = (findings.result["nested"][metric][end] for end in ("low", "high"))
+            _, low, high = findings.result.nested[metric]
             row |= {metric: low <= truth <= high, f"{metric} width": high - low}
     return row
 

@@ -4,12 +4,13 @@ import os
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from sigfold.methods.problems import GeneMatrix, Problems
-from sigfold.validation.outcome import Outcome
+from sigfold.validation.outcome import CensoredTime, Classes, Number
 from sigfold.validation.resampling import Design
 
 
@@ -43,7 +44,7 @@ def wait_until(condition, seconds=90):
 def problems_of(X, train, y, n_classes, **more):
     """A batch from masks (n_problems, n_samples) and one outcome, or one for each."""
     train = np.atleast_2d(train)
-    outcome = Outcome(np.broadcast_to(y, train.shape).astype(float), n_classes, **more)
+    outcome = outcome_of(np.broadcast_to(y, train.shape), n_classes, **more)
     seeds = np.zeros((len(train), 1), int)
     return Problems(GeneMatrix(X), train, outcome, Design.plain(train.shape[1]), seeds)
 
@@ -59,3 +60,11 @@ def nearly(value, **tolerances):
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def outcome_of(values, n_classes, **more):
+    """Classes; or with none, a number or, given `event`, a censored time."""
+    values = np.asarray(values, float)
+    if n_classes:
+        return replace(Classes.of(values, [f"class {k}" for k in range(n_classes)]), **more)
+    return (CensoredTime if "event" in more else Number)(values, **more)

@@ -83,3 +83,14 @@ def padded_rows(masks: Bools) -> tuple[Ints, Bools]:
     """Each mask's rows, padded to one length with others, and which of them are its own."""
     rows = np.argsort(~masks, axis=1, kind="stable")[:, : masks.sum(1).max()].copy()
     return rows, np.take_along_axis(masks, rows, axis=1)
+
+
+def known_mean(values: Floats, axis: int) -> Floats:
+    """Over the values that are there; NaN where there are none. `np.nanmean` would warn."""
+    return ratio(np.nansum(values, axis), np.count_nonzero(~np.isnan(values), axis) * 1.0)
+
+
+def first_of_group(labels: ArrayLike) -> Ints:
+    """For each label, the position of the first that equals it."""
+    _, first, codes = np.unique(np.asarray(labels), return_index=True, return_inverse=True)
+    return first[codes]

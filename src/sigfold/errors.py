@@ -2,7 +2,15 @@
 
 
 class SigfoldError(Exception):
-    """Base of the errors whose message gives the cause and the remedy."""
+    """Base of the errors whose message gives the cause and the remedy.
+
+    Messages are written with the command line's `--options`, and `text` keeps them so. On its way
+    out of the Python interface, an error is reworded to name keywords.
+    """
+
+    def __init__(self, text: str = "") -> None:
+        super().__init__(text)
+        self.text = text
 
 
 class InputError(SigfoldError, ValueError):
@@ -11,3 +19,9 @@ class InputError(SigfoldError, ValueError):
 
 class RunError(SigfoldError, RuntimeError):
     """A run stopped before its end. Its finished tasks are kept."""
+
+
+class IgnoredOptionWarning(UserWarning):
+    """An option was given that can have no effect. `text` has the command line's spelling."""
+
+    text: str

@@ -13,6 +13,10 @@ _LIBRARIES = ("numpy", "scipy", "numba")
 _DIGESTS: dict[str, str] = {}
 
 
+def package_of(defined: type) -> str:
+    return defined.__module__.partition(".")[0]
+
+
 def digest(package: str) -> str:
     """Of an imported package's source, as it was when this process first asked."""
     if package not in _DIGESTS:
@@ -29,25 +33,24 @@ def build() -> str:
     return f"{__version__}+{digest('sigfold')} ({', '.join(releases)})"
 
 
-def check_unchanged() -> None:
+def check_unchanged(package: str) -> None:
     """Modules load on first use, so an upgrade under a live process can mix old code with new."""
-    _check_with(len(sys.modules))
+    _check_with(package, len(sys.modules))
 
 
 @cache
-def _check_with(n_modules: int) -> None:
+def _check_with(package: str, n_modules: int) -> None:
     """Cached by the number of modules, because only an import can bring in new code."""
-    for package, loaded in _DIGESTS.items():
-        if _digest_on_disk(package) != loaded:
-            raise RunError(
-                f"The files of {package} have changed since this process loaded them. Restart "
-                "it (the worker, the scheduler or the notebook's kernel), then resume the run."
-            )
+    if _digest_on_disk(package) != digest(package):
+        raise RunError(
+            f"The files of {package} have changed since this process loaded them. Restart it "
+            "(the worker, the scheduler or the notebook's kernel), then resume the run."
+        )
 
 
 def _digest_on_disk(package: str) -> str:
     """It depends neither on where the package is installed, nor on its line ends."""
-    module, total = sys.modules[package], hashlib.sha256()
+    module, total = sys.modules.get(package), hashlib.sha256()
     if folders := getattr(module, "__path__", None):
         files = [(each, path) for each in folders for path in Path(each).rglob("[!.]*.py")]
         named = sorted((path.relative_to(folder).as_posix(), path) for folder, path in files)

@@ -39,3 +39,12 @@ def size(n_bytes: float) -> str:
 
 def p_text(p: float) -> str:
     return f"{p:#.2g}" if p >= 1e-4 else f"{p:.1e}"
+
+
+def indented(heading: str, lines: Iterable[str]) -> list[str]:
+    return [heading, *(f"  {line}" for line in lines)]
+
+
+def provided(condition: object, text: str) -> str:
+    """A part of a sentence that is there only if the condition holds."""
+    return text if condition else ""

@@ -143,7 +143,7 @@ def test_a_twin_gene_is_named_as_a_substitute(cohort):
         ({"outcome": "relapse", "covariates": "relapse"}, "which is the outcome"),
         (
             {"outcome": "relapse", "covariates": "stage", "method": "ktsp"},
-            "ktsp does not take --covariates",
+            "ktsp does not take `covariates`",
         ),
         ({"outcome": "relapse", "strata": "band"}, "No permutation can change the outcome"),
         ({"outcome": "relapse", "holdout": 0.4, "folds": 3}, "Keep one"),

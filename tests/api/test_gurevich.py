@@ -9,7 +9,7 @@ import sigfold
 from sigfold.findings.tables import power_law
 from sigfold.jobs import plan as planning
 from sigfold.simulation import simulate_cohort, simulate_gurevich
-from sigfold.validation.outcome import Outcome
+from sigfold.validation.outcome import CensoredTime
 
 LIGHT = {"model": "linear", "splits": 30, "final_splits": 50}
 
@@ -65,8 +65,8 @@ def test_weights_restore_the_bands_that_early_censoring_distorts():
     rng = np.random.default_rng(0)
     event_time = rng.exponential(1100, 20_000).round()
     last_seen = rng.uniform(0, 2000, 20_000).round()
-    bands = Outcome(
-        np.minimum(event_time, last_seen), 0, event=1.0 * (event_time <= last_seen)
+    bands = CensoredTime(
+        np.minimum(event_time, last_seen), 1.0 * (event_time <= last_seen)
     ).in_bands([500, 1264])
     truth = np.bincount(np.searchsorted([500, 1264], event_time, "right")) / 20_000
     assert bands.indicators() @ bands.weights / 20_000 == pytest.approx(truth, abs=0.015)
@@ -81,7 +81,7 @@ def test_weights_restore_the_bands_that_early_censoring_distorts():
         ({}, {"cuts": "1264,500"}, "rising order"),
         ({}, {"cuts": "500,1264,3000"}, "'3000 or more' is empty"),
         ({}, {"cuts": "60,1264"}, "Move the cut later"),
-        ({}, {"baem": 2}, "--set baem is not known. Did you mean 'beam'"),
+        ({}, {"baem": 2}, "`set` baem is not known. Did you mean 'beam'"),
         ({}, {"stage2.modle": "linear"}, "stage2.modle is not known. Did you mean 'model'"),
         ({}, {"stage2.model": "svm"}, "stage2.model=svm is for classes"),
     ],
@@ -127,7 +127,7 @@ def test_the_papers_p_value(cohort):
 
 def test_the_papers_full_settings_do_not_start_by_accident():
     cohort = simulate_cohort(n_classes=3, n_genes=3000)
-    with pytest.raises(sigfold.InputError, match=r"Not started.*--set beam=3.*--yes"):
+    with pytest.raises(sigfold.InputError, match=r"Not started.*set='beam=3'.*yes=True"):
         sigfold.run(
             cohort.expression,
             cohort.samples,

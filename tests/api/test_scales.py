@@ -37,7 +37,7 @@ def test_ct_values(cohort):
     assert more_rna["score"].tolist() == pytest.approx(calls["score"].iloc[3:].tolist())
     with pytest.raises(sigfold.InputError, match=r"\(B\) that the model uses as a reference"):
         result.predict(ct.drop(columns="B"))
-    with pytest.raises(sigfold.InputError, match="--reference: 'GAPDH'"):
+    with pytest.raises(sigfold.InputError, match="`reference`: 'GAPDH'"):
         run(ct, cohort.samples, reference="GAPDH")
 
 
@@ -63,14 +63,14 @@ def test_a_model_for_sex_moves_between_count_cohorts(real_cohort):
     assert (
         result.predict(blind.expression)["prediction"].to_numpy() == blind.samples["sex"].to_numpy()
     ).sum() >= 57
-    with pytest.raises(sigfold.InputError, match=r"library size cannot be computed.*--reference"):
+    with pytest.raises(sigfold.InputError, match=r"library size cannot be computed.*`reference`"):
         result.predict(blind.expression[result.panel])
 
 
 def test_an_er_model_moves_to_another_platform_only_on_request(real_cohort, tmp_path):
     result = run(*real_cohort("breast_vdx"), outcome="er")
     matrix, sheet = real_cohort("breast_nki")
-    with pytest.raises(sigfold.InputError, match="--standardize"):
+    with pytest.raises(sigfold.InputError, match="standardize=True"):
         result.predict(matrix)
     result.predict(matrix, standardize=True, out=tmp_path / "calls.csv")
     assert (

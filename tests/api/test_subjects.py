@@ -74,7 +74,7 @@ def test_pairs_find_what_differences_between_subjects_would_hide():
     cohort = replace(
         cohort, expression=cohort.expression + rng.normal(0, 1, (20, 500)).repeat(2, axis=0)
     )
-    with pytest.raises(sigfold.InputError, match=r"groups nothing.*--derive"):
+    with pytest.raises(sigfold.InputError, match=r"groups nothing.*derive="):
         run(cohort, subject="id")
     result = run(
         cohort, derive="patient=id:(.*)[AB]", subject="patient", panel_size=3, permutations=99
@@ -130,5 +130,5 @@ def test_two_exports_of_one_experiment_are_not_a_blind_test(real_cohort, shared_
         )
         > 55
     )
-    with pytest.raises(sigfold.InputError, match="--scale ct or --scale log"):
+    with pytest.raises(sigfold.InputError, match="scale='ct' or scale='log'"):
         result.predict(matrix, standardize=True)

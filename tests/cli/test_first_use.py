@@ -40,11 +40,10 @@ def test_predict_counts_each_kind_of_note(cli, study):
     assert "was in training (40)" in cli("predict", "run", "data", "--out", "calls.csv").stdout
 
 
-def test_python_takes_a_result_and_says_what_evaluate_needs(study):
+def test_python_takes_a_result_and_evaluates_its_table(study):
     calls = sigfold.predict(study, "data")
     pd.testing.assert_frame_equal(calls, sigfold.predict("run", "data"))
-    with pytest.raises(sigfold.InputError, match="Give predict out="):
-        sigfold.evaluate(calls, "data")
+    assert str(sigfold.evaluate(calls, "data")).startswith("Not a blind test.")
 
 
 def test_import_shows_what_each_column_holds(cli, study):

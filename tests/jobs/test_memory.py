@@ -48,7 +48,7 @@ def test_too_many_workers_are_refused_unless_their_number_was_left_open(
     monkeypatch.setattr(choice, "usable_cores", lambda: 16)
     job = {"outcome": "outcome", "permutations": 100_000}
     assert sigfold.estimate(*files, **job).workers == 3
-    with pytest.raises(sigfold.InputError, match=r"With 4 workers.*Use --workers 3"):
+    with pytest.raises(sigfold.InputError, match=r"With 4 workers.*Use workers=3"):
         sigfold.estimate(*files, workers=4, **job)
 
 
@@ -58,7 +58,7 @@ def test_a_run_too_large_for_all_of_a_schedulers_workers_is_not_queued(
     machine_of(0.8 * GB)
     monkeypatch.setattr(choice, "usable_cores", lambda: 16)
     job = {"outcome": "outcome", "workspace": tmp_path / "space"}
-    with pytest.raises(sigfold.InputError, match=r"With 16 workers.*Use --workers 3"):
+    with pytest.raises(sigfold.InputError, match=r"With 16 workers.*Use workers=3"):
         sigfold.submit(*files, **job)
     assert sigfold.submit(*files, workers=3, **job)
 
@@ -66,7 +66,7 @@ def test_a_run_too_large_for_all_of_a_schedulers_workers_is_not_queued(
 def test_slurm_jobs_that_ask_for_too_little_are_refused(files):
     job = {"outcome": "outcome", "backend": "slurm"}
     assert sigfold.estimate(*files, slurm="memory=300M", **job).searches == 25_026
-    with pytest.raises(sigfold.InputError, match="Raise --slurm memory"):
+    with pytest.raises(sigfold.InputError, match="Raise `slurm` memory"):
         sigfold.estimate(*files, slurm=["memory=300M", "cores=2"], **job)
 
 

@@ -79,7 +79,7 @@ def test_truncated_and_foreign_results_are_made_again(run, tmp_path):
 
 def test_changed_data_or_settings_are_refused_by_name(run, cohort, tmp_path):
     expected = run("a")
-    with pytest.raises(sigfold.InputError, match="--panel-size was not given and is now 3"):
+    with pytest.raises(sigfold.InputError, match="`panel_size` was not given and is now 3"):
         run("a", panel_size=3)
     with pytest.raises(sigfold.InputError, match="the expression values"):
         run("a", cohort.expression + 0.001)

@@ -23,7 +23,7 @@ def prepared(cohort):
 
 
 def sizes(job):
-    return dict(zip(job.procedure.classes, job.procedure.outcome.indicators().sum(1), strict=True))
+    return job.procedure.outcome.class_sizes()
 
 
 def test_classes_are_kept_and_pooled_and_the_rest_is_listed(prepared):
@@ -58,7 +58,7 @@ def test_a_class_called_none_is_a_class(prepared):
     ],
 )
 def test_which_class_is_positive(prepared, options, positive):
-    assert prepared(**options).procedure.classes[1:] == [positive]
+    assert prepared(**options).procedure.outcome.class_names[1:] == [positive]
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_a_column_that_mirrors_the_outcome_is_named(prepared):
 def test_an_outcome_inside_the_matrix_is_never_a_candidate(cohort):
     table = cohort.expression.assign(status=np.arange(40) % 2)
     job, dataset = prepare(table, None, Spec(outcome="status"))
-    assert job.procedure.classes == ["0", "1"]
+    assert job.procedure.outcome.class_names == ["0", "1"]
     assert dataset.gene_ids == list(cohort.expression.columns)
 
 
@@ -162,7 +162,7 @@ def test_samples_that_lack_a_covariate_keep_their_outcomes_in_permutations(cohor
     age[[3, 4, 20]] = np.nan
     spec = Spec(outcome="outcome", covariates=("age",))
     job, dataset = prepare(cohort.expression, cohort.samples.assign(age=age), spec)
-    donors = np.array([job.procedure.resampling.donors(k) for k in range(1, 9)])
+    donors = np.array([job.procedure.resampling.order(k) for k in range(1, 9)])
     fixed = np.compress((donors == np.arange(40)).all(0), dataset.sample_ids)
     assert set(fixed) == set(cohort.samples.index[[3, 4, 20]])
     assert any("A covariate is missing for 3 samples" in note for note in job.notes)

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -9,8 +7,7 @@ from sklearn.linear_model import MultiTaskElasticNet
 from sklearn.preprocessing import scale
 
 from sigfold.methods.linear.elastic_net import PATH
-from sigfold.methods.ranking import regression_targets
-from sigfold.methods.registry import METHODS, method_named
+from sigfold.methods.registry import method_named
 from tests.support import problems_of
 
 
@@ -24,9 +21,7 @@ def cohort(n_classes, n_genes=700):
 
 def fit(name, problems, size=6):
     method = method_named(name)
-    settings = method.settings_type(
-        **({"splits": 8, "final_splits": 8} if name == "forward" else {})
-    )
+    settings = method.settings_type()
     n_genes = problems.X.shape[1]
     return method(method.settle(settings, problems.outcome, n_genes), size, n_genes).fit(problems)
 
@@ -48,7 +43,7 @@ def test_elastic_net_is_scikit_learns_at_the_last_penalty_within_the_size(n_clas
     problems = problems_of(X, train, y, n_classes)
     fits = fit("elastic-net", problems)
     for k, rows in enumerate(train):
-        Z, Y = scale(X[rows]), scale(regression_targets(problems)[k].T[rows], with_std=False)
+        Z, Y = scale(X[rows]), scale(problems.targets()[k].T[rows], with_std=False)
         Y /= np.sqrt((Y**2).sum() / 40)
         net = MultiTaskElasticNet(tol=1e-10, max_iter=10_000, warm_start=True)
         for alpha in 2 * np.linalg.norm(Z.T @ Y, axis=1).max() / 40 * PATH[1:]:
@@ -59,20 +54,3 @@ def test_elastic_net_is_scikit_learns_at_the_last_penalty_within_the_size(n_clas
         assert_allclose(
             fits.by_size[k, -1][:, fits.places(k, None)], expected[:, fits.panel(k)], atol=1e-5
         )
-
-
-@pytest.mark.parametrize("name", sorted(set(METHODS) - {"two-stage", "estimator"}))
-def test_no_method_reads_held_out_samples_or_filtered_genes_or_its_batch(name):
-    X, y, train = cohort(2, n_genes=150)
-    X[::9, ::5] = np.nan
-    allowed, out = np.tile(np.arange(150) != 1, (3, 1)), ~train[1]
-    other_X, other_y = X.copy(), y.copy()
-    other_X[out], other_y[out] = 100 * X[out] ** 2, 1 - y[out]
-    in_batch = fit(name, replace(problems_of(X, train, y, 2), allowed=allowed))
-    alone = fit(name, replace(problems_of(other_X, train[1], other_y, 2), allowed=allowed[:1]))
-    assert 1 not in in_batch.panel(1) != []
-    assert (in_batch.panel(1), in_batch.predictor(1)) == (alone.panel(0), alone.predictor(0))
-    locked = in_batch.predictor(1).predict(X[:, in_batch.panel(1)])
-    assert_allclose(
-        locked.scores, in_batch.predict(np.tile(np.arange(50), (3, 1))).scores[1], rtol=1e-12
-    )

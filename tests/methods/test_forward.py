@@ -22,9 +22,9 @@ from sigfold.methods.forward.settings import ForwardSettings
 from sigfold.methods.machines import Machine
 from sigfold.methods.problems import Problems
 from sigfold.stats import association as filters
-from sigfold.validation.outcome import Outcome
+from sigfold.validation.outcome import Number
 from sigfold.validation.resampling import RandomSplits
-from tests.support import problems_of
+from tests.support import outcome_of, problems_of
 
 
 class NaiveLSSVM:
@@ -54,7 +54,8 @@ def naive_errors(model, Z, splits):
     for out in splits.held_out:
         fitted = twin(model, outcome.n_classes).fit(Z[~out], y[~out], sample_weight=weights[~out])
         errors.append(
-            splits.counts[out] @ (abs(fitted.predict(Z[out]) - y[out]) > (outcome.tolerance or 0))
+            splits.counts[out]
+            @ (abs(fitted.predict(Z[out]) - y[out]) > getattr(outcome, "tolerance", 0))
         )
     return np.array(errors)
 
@@ -67,7 +68,7 @@ def cohort(seed, n_classes, n_samples=36, n_genes=6):
         else rng.normal(size=n_samples)
     )
     X = rng.normal(size=(n_samples, n_genes)) + np.outer(y, rng.normal(0, 0.9, n_genes))
-    return scale(X), Outcome(y, n_classes, None if n_classes else 0.5)
+    return scale(X), outcome_of(y, n_classes) if n_classes else Number(y, 0.5)
 
 
 def random_splits(outcome, n):
@@ -102,7 +103,7 @@ def test_error_counts_on_real_cohorts(real_cohort, name, column, size):
     dataset = sigfold.read_dataset(*real_cohort(name))
     codes, classes = pd.factorize(dataset.samples[column])
     Z = scale(dataset.values[codes >= 0, :2000:80])
-    splits = random_splits(Outcome(codes[codes >= 0].astype(float), len(classes)), 50)
+    splits = random_splits(outcome_of(codes[codes >= 0].astype(float), len(classes)), 50)
     for model, least_agreement in (("linear", 1), ("svm", 0.995)):
         expected = [
             naive_errors(model, Z[:, [*range(size), gene]], splits) for gene in range(size, 25)

@@ -85,10 +85,10 @@ def folds_of(expression, sheet, **options):
 def fits(expression, sheet, **options):
     fitter = Fitter(*folds_of(expression, sheet, **options))
     observed = [
-        {key: fold[key] for key in ("panel", "predictions", "rivals")}
-        for fold in fitter.compute("folds", range(5))
+        fold.model_dump(mode="json", include={"panel", "predictions", "rivals"})
+        for fold in fitter.compute("folds", range(5)).folds
     ]
-    return {"observed": observed, "null": fitter.compute("null", range(5))}
+    return {"observed": observed, "null": np.ravel(fitter.compute("null", range(5)).null).tolist()}
 
 
 @settings(max_examples=40)

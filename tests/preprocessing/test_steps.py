@@ -9,9 +9,9 @@ import sigfold
 from sigfold.data.columns import Columns
 from sigfold.options.spec import Spec
 from sigfold.preprocessing.gene_filter import FilterLimits, GeneFilter
-from sigfold.preprocessing.quantiles import normalise_to, reference_distribution
 from sigfold.preprocessing.step import Step
 from sigfold.preprocessing.steps import STEPS, FrozenStep, Pipeline, Scaled
+from sigfold.stats.quantiles import normalise_to, reference_distribution
 from sigfold.storage.dataset import Dataset
 
 COMBAT = {"batch": "batch", "batch_method": "combat"}

@@ -66,7 +66,7 @@ def test_edited_files_give_a_dataset_or_a_clear_error(tmp_path_factory, kind, ed
         "sheet": (examples.GCT, {"samples": path}),
         "annotation": (examples.SERIES, {"annotation": path}),
         "cdf": (VALID["binary cel"], {"cdf": path}),
-    }.get(kind) or (path.read_bytes(), {"cdf": write("cdf", VALID["cdf"])})
+    }.get(kind) or (path.read_bytes(), {"cdf": write("cdf", VALID["cdf"])} if "cel" in kind else {})
     try:
         dataset = sigfold.read_dataset(write("matrix", matrix), **options)
     except sigfold.InputError as error:

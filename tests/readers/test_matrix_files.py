@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from numpy.testing import assert_array_equal
 
 import sigfold
 from sigfold.readers import text
+from sigfold.readers.text import open_text
 
 CLEAN = "gene,01005,1E5,NA\nµA,1.5,2.25,-3\nB,4,,6.125\nC,7.5,8,9\nD,1,2,3.5\n"
 VALUES = [[1.5, 4, 7.5, 1], [2.25, np.nan, 8, 2], [-3, 6.125, 9, 3.5]]
@@ -80,7 +83,7 @@ def test_files_as_people_save_them_read_like_the_clean_one(read, variant):
         (CLEAN.replace("1E5", "NA"), "column 4: sample 'NA' already appears in column 3"),
         (CLEAN.replace("1E5", ""), "column 3 has no sample id"),
         ("gene\ta\tb\nA\t1,234\t12\nB\t7\t5,678\n", "decimals or thousands"),
-        ("id,a,b\nA,1,2\nB,3,4\n", "--genes-in"),
+        ("id,a,b\nA,1,2\nB,3,4\n", "genes_in="),
     ],
 )
 def test_bad_files_are_refused_with_the_place_and_cause(read, content, message):
@@ -187,3 +190,24 @@ def test_any_text_gives_a_dataset_or_a_clear_error(tmp_path_factory, pieces):
             assert path.name in str(error)
         else:
             assert dataset.values.shape == (len(dataset.sample_ids), len(dataset.gene_ids))
+
+
+@pytest.mark.parametrize(
+    ("name", "pack"),
+    [
+        ("matrix.tsv.bz2", lambda content: bz2.compress(content, 1)),
+        ("matrix.tsv.gz", lambda content: content),  # As a browser leaves it.
+        ("matrix.tsv", lzma.compress),
+    ],
+)
+def test_compression_is_told_by_the_content(tmp_path, name, pack):
+    (tmp_path / name).write_bytes(pack(b"gene\tS1\tS2\nA\t1.5\t2.5\nB\t3.5\t4.5\n"))
+    assert sigfold.read_dataset(tmp_path / name).values.tolist() == [[1.5, 3.5], [2.5, 4.5]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("n_before", [(1 << 20) - 1, 1 << 20, 3 << 20])
+def test_a_letter_far_into_a_file_is_decoded(tmp_path, encoding, n_before):
+    text = ("1234567\n" * (n_before // 8 + 1))[:n_before] + "µg\n" + "more\n" * 2000
+    (tmp_path / "long.txt").write_text(text, encoding)
+    assert "".join(open_text(tmp_path / "long.txt").lines()) == text

@@ -61,11 +61,11 @@ def test_shape_scale_and_a_value(formats, pattern):
     ("pattern", "cause"),
     [
         ("geo_series_matrix/GSE99709*", "supplementary files"),
-        ("geo_soft/GPL97*", "--annotation"),
+        ("geo_soft/GPL97*", "`annotation`"),
         ("h5ad/*no_x*", "no expression values"),
         ("gmt/*", "gene sets"),
         ("featurecounts/*.summary", "summary"),
-        ("affymetrix/cel_v4*/*", "--cdf"),
+        ("affymetrix/cel_v4*/*", "`cdf`"),
     ],
 )
 def test_files_without_values_are_refused(formats, pattern, cause):

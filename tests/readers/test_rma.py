@@ -9,10 +9,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import sigfold
 from sigfold.options.spec import ReadOptions
-from sigfold.preprocessing.quantiles import normalise_to, reference_distribution
 from sigfold.readers.affymetrix import rma
 from sigfold.readers.cohort import read_cohort
 from sigfold.readers.recipe import narrow
+from sigfold.stats.quantiles import normalise_to, reference_distribution
 from tests.readers.examples import binary_cel, intensities, text_cdf, text_cel
 
 SIDE = 20

@@ -16,7 +16,7 @@ import sigfold
 from sigfold.findings.enrichment import enrichment
 from sigfold.report import render
 from sigfold.report.methods_text import command
-from sigfold.report.parts.formula import formula
+from sigfold.report.parts.panel import formula
 from sigfold.report.publish import OFF_VARIABLE
 from sigfold.simulation import simulate_cohort
 from tests.support import write_cohort
@@ -114,7 +114,7 @@ def test_the_quoted_command_repeats_the_run(cli, cohort, tmp_path):
         "seed": 4,
     }
     first = sigfold.run(*write_cohort(cohort, folder), **LIGHT | options)
-    words = shlex.split(command(first.stored.provenance).replace("\\\n", ""))
+    words = shlex.split(command(first.typed.provenance).replace("\\\n", ""))
     assert cli(*words[1:-1], tmp_path / "again", "--no-report", "--workers=1").exit_code == 0
     assert sigfold.load(tmp_path / "again").findings == first.findings
 
@@ -123,7 +123,7 @@ def test_the_quoted_command_repeats_the_run(cli, cohort, tmp_path):
 def test_the_formula_gives_the_models_scores(n_classes):
     cohort = simulate_cohort(40, 30, n_classes=n_classes)
     result = sigfold.run(cohort.expression, cohort.samples, **LIGHT)
-    (block,) = formula(result.stored.model)
+    (block,) = formula(result.typed.model)
     terms = re.findall(r"([+-]) (\S+) \* (\S+)", block.text)
     by_hand = float(re.search(r"= (\S+)", block.text)[1]) + sum(
         float(sign + slope) * cohort.expression[gene] for sign, slope, gene in terms

@@ -10,7 +10,8 @@ from sigfold.stats.classification import weighted_auc
 from sigfold.stats.intervals import wilson
 from sigfold.validation.inference import at_least_as_good, nested_interval, score_interval
 from sigfold.validation.metrics import METRICS, HeldOut, pool
-from sigfold.validation.outcome import Outcome, Predictions
+from sigfold.validation.outcome import Predictions
+from tests.support import outcome_of
 
 
 @given(arrays(float, 9, elements=st.integers(0, 3)), arrays(float, 9, elements=st.integers(1, 3)))
@@ -23,7 +24,7 @@ def test_auc_matches_counting_every_pair(scores, weights):
 
 
 def folds_of(y, n_classes, test):
-    return HeldOut.of(Outcome(np.tile(y, (len(test), 1)).astype(float), n_classes), ~test, test)
+    return HeldOut.of(outcome_of(np.tile(y, (len(test), 1)).astype(float), n_classes), ~test, test)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -60,7 +61,7 @@ def test_wilson_matches_scipy(k):
 
 
 def test_auc_interval_ends_where_hanley_and_mcneil_put_the_estimate_at_the_limit():
-    low, high = score_interval("auc", 0.8, Outcome(np.arange(60) % 2, 2), np.arange(60))
+    low, high = score_interval("auc", 0.8, outcome_of(np.arange(60) % 2, 2), np.arange(60))
     for auc in (low, high):
         q1, q2 = auc / (2 - auc), 2 * auc**2 / (1 + auc)
         error = np.sqrt((auc * (1 - auc) + 29 * (q1 + q2 - 2 * auc**2)) / 900)
@@ -68,7 +69,7 @@ def test_auc_interval_ends_where_hanley_and_mcneil_put_the_estimate_at_the_limit
 
 
 def test_interval_follows_the_folds_when_they_disagree_and_the_samples_when_they_agree():
-    outcome, ones = Outcome(np.arange(400) % 2, 2), np.ones(10)
+    outcome, ones = outcome_of(np.arange(400) % 2, 2), np.ones(10)
     aucs = np.tile([0.5, 0.9], 5)
     margin = stats.t.ppf(0.975, 9) * np.sqrt((1 / 10 + 1 / 4) * aucs.var(ddof=1))
     assert nested_interval("auc", (aucs, ones), 2, 1 / 4, outcome, np.arange(400)) == pytest.approx(

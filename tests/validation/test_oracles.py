@@ -14,8 +14,8 @@ from sigfold.stats.intervals import clopper_pearson
 from sigfold.stats.survival import confidence_band, kaplan_meier, log_rank
 from sigfold.validation.inference import cohort_interval, point_estimate
 from sigfold.validation.metrics import HeldOut
-from sigfold.validation.outcome import Outcome, Predictions
-from tests.support import problems_of
+from sigfold.validation.outcome import Predictions
+from tests.support import outcome_of, problems_of
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def test_roc_curves_cutoffs_and_delong(oracle, name):
     )
     interval = cohort_interval(
         "auc",
-        HeldOut.of_all(Outcome(y, 2)),
+        HeldOut.of_all(outcome_of(y, 2)),
         Predictions.of_two(score[None], y[None] > 0),
         np.arange(79),
     )
@@ -72,7 +72,7 @@ def test_survival(oracle, name):
         assert log_rank(time, event, pd.factorize(data[column])[0]) == pytest.approx(
             (test["chisq"], test["df"], test["p"]), rel=1e-9
         )
-    held_out = HeldOut.of_all(Outcome(time, 0, event=event))
+    held_out = HeldOut.of_all(outcome_of(time, 0, event=event))
     for key, score in (
         ("score", data["score"].to_numpy()),
         ("score_rounded", data["score"].round().to_numpy()),

@@ -2,15 +2,15 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sigfold.validation.outcome import Outcome
 from sigfold.validation.resampling import Design, Resampling, StratifiedFolds
+from tests.support import outcome_of
 
 
 @given(st.lists(st.integers(5, 23), min_size=2, max_size=4), st.integers(2, 5), st.integers(0, 3))
 def test_folds_partition_each_repeat_and_share_out_each_permuted_class(sizes, folds, permutation):
     y = np.repeat(np.arange(len(sizes)), sizes)
     resampling = Resampling(
-        Outcome(y, len(sizes)).strata(), Design.plain(y.size), StratifiedFolds(folds, 2), seed=0
+        outcome_of(y, len(sizes)).strata(), Design.plain(y.size), StratifiedFolds(folds, 2), seed=0
     )
     donors, train = resampling.draw(np.full(2 * folds, permutation), np.arange(2 * folds))
     assert sorted(donors[0]) == list(range(y.size))

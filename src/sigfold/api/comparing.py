@@ -1,102 +1,159 @@
 """Several methods on the same folds."""
 
-import tempfile
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Unpack
 
-import pandas as pd
-
+from sigfold.api.request import Arguments
 from sigfold.api.result import Result, load
-from sigfold.api.stages import agree_cost, cost_on, finish_run, note_compiling
-from sigfold.api.summarised import Summarised
+from sigfold.api.shown import Shown
+from sigfold.api.signatures import CompareKeywords, Several, with_keywords_of
+from sigfold.api.stages import (
+    Planned,
+    agree_cost,
+    check_workers_can_see,
+    cost_on,
+    finish_run,
+    folder_or_scratch,
+    note_compiling,
+)
 from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError
-from sigfold.findings import comparison
+from sigfold.findings.comparison import FLOOR, compare_runs, comparison_table
+from sigfold.findings.out_of_fold import OutOfFold
+from sigfold.findings.types import ComparisonResult
 from sigfold.jobs.cost import combined
-from sigfold.jobs.job import Job
 from sigfold.jobs.plan import Plan
-from sigfold.jobs.prepare import prepare, register, run_options, stored_twin
+from sigfold.jobs.prepare import prepare, stored_twin
 from sigfold.methods.registry import method_named
-from sigfold.options.placement import split_options
+from sigfold.options.fields import comma_separated
+from sigfold.options.placement import Placement, split_options
+from sigfold.options.spec import Spec
+from sigfold.procedure.procedure import RunDefaults
+from sigfold.procedure.settling import warn_of_ignored_options
 from sigfold.readers.cohort import Source, read_cohort
-from sigfold.readers.job_file import unpack
 from sigfold.report.publish import publish_or_note
 from sigfold.report.summaries import comparison_summary
 from sigfold.storage.dataset import Dataset
 from sigfold.storage.records import Record, read_record
 from sigfold.storage.results_folder import claim, write_results
-from sigfold.storage.run_directory import RunDirectory, read_tables
-from sigfold.storage.store import Store, open_store
+from sigfold.storage.run_directory import RunDirectory
+from sigfold.storage.store import Location, Store, open_store
 from sigfold.wording import listing
 
+if TYPE_CHECKING:
+    from sigfold.report.page import Page
 
-class Comparison(Summarised):
+
+class Comparison(Shown):
     """`table` has a row for each method, `runs` each one's `Result`, and `findings` the rest."""
 
-    def __init__(self, findings: Record, table: pd.DataFrame, runs: dict[str, Result]) -> None:
-        self.findings, self.table, self.runs = findings, table, runs
+    def __init__(self, typed: ComparisonResult, runs: dict[str, Result]) -> None:
+        self.typed = typed
+        self.findings: Record = typed.record()
+        self.table = comparison_table(typed)
+        self.runs = runs
 
     def __repr__(self) -> str:
-        return comparison_summary(self.findings)
+        return comparison_summary(self.typed)
+
+    def _page(self) -> "Page":
+        from sigfold.report.pages.comparison import page
+
+        return page(self.typed, {"comparison": self.table})
 
 
+@with_keywords_of(Spec, Placement)
 def compare(
     expression: Source,
-    samples: "Source | None" = None,
+    samples: Source | None = None,
     *,
+    methods: Several | None = None,
+    out: Location | None = None,
+    no_report: bool = False,
     watcher: Watcher | None = None,
-    **options: Any,
+    **options: Unpack[CompareKeywords],
 ) -> Comparison:
-    """Run each of `methods` on the same folds and permutations, beside random panels.
+    """Run several methods on the same folds and permutations, beside random panels.
 
-    The other arguments are those of `run`. A key of `set` goes to every method that has it; write
-    `forward.beam` for one alone. With `out`, each run is kept in a folder named after its method.
+    A key of `set` goes to every method that has it; write `forward.beam` for one alone.
+
+    Parameters
+    ----------
+    expression, samples, no_report, watcher
+        As for `run`.
+    methods : list of str
+    out : path, optional
+        Keeps the comparison in this folder, and each run in one named after its method.
     """
-    expression, samples, out, options = unpack(expression, samples, options)
-    if out is None:
-        with tempfile.TemporaryDirectory(prefix="sigfold-") as scratch:
-            return compare(
-                expression, samples, watcher=watcher, out=scratch, **options | {"no_report": True}
-            )
-    watcher, folder = watcher or Watcher(), open_store(out)
-    no_report = options.pop("no_report", False)
-    split = {name: split_options(own) for name, own in _options_of_each(options).items()}
-    first_spec, placement = next(iter(split.values()))
-    cohort = read_cohort(expression, samples, first_spec).set_aside()
-    plans, datasets = {}, dict[str, Dataset]()
-    for name, (spec, _) in split.items():
+    given = {**options} if methods is None else {**options, "methods": methods}
+    arguments, watcher = (
+        Arguments.of(expression, samples, given, out, no_report),
+        watcher or Watcher(),
+    )
+    specs, placement = _spec_of_each(arguments.options)
+    check_workers_can_see(arguments.out, placement)
+    with folder_or_scratch(arguments.out) as location:
+        folder = open_store(location)
+        jobs = _plan_each(arguments, specs, folder, watcher)
+        if closed := [name for name, job in jobs.items() if job.plan.is_closed]:
+            return _stored(folder, list(jobs), closed)
+        total = combined([cost_on(job.plan, placement) for job in jobs.values()])
+        if total.needs_consent and not placement.yes and not watcher.accepts(total):
+            raise InputError(f"Not started. {total} To go ahead as it is, add --yes.")
+
+        claim(folder, "comparison")
+        no_report = arguments.no_report or arguments.out is None
+        compared = _finish_each(
+            jobs, placement.model_copy(update={"yes": True}), watcher, no_report
+        )
+        write_results(folder, "comparison", compared.findings, {"comparison": compared.table})
+        if not no_report:
+            publish_or_note(location, watcher.warn)
+    if arguments.out is None:
+        compared.runs = {name: Result(each.typed, None) for name, each in compared.runs.items()}
+    return compared
+
+
+def _plan_each(
+    arguments: Arguments, specs: dict[str, Spec], folder: Store, watcher: Watcher
+) -> dict[str, Planned]:
+    """The files are read once, and equal datasets are kept once, out of memory."""
+    first = next(iter(specs.values()))
+    cohort = read_cohort(arguments.expression, arguments.samples, first).set_aside()
+    jobs, datasets = {}, dict[str, Dataset]()
+    for name, spec in specs.items():
         note_compiling(name, watcher)
-        job, dataset = prepare(expression, samples, spec, cohort)
-        stored_twin(directory := RunDirectory(folder.at(name).location), job)
-        plans[name] = Plan(directory, job)
+        job, dataset = prepare(arguments.expression, arguments.samples, spec, cohort)
+        if spec is first:  # The statistic ranks the methods, even without permutations.
+            asked = {
+                "repeats": arguments.options.get("repeats") and spec.repeats,
+                "statistic": None,
+            }
+            warn_of_ignored_options(spec.model_copy(update=asked), job)
+        stored_twin(run := RunDirectory(folder.at(name).location), job)
         if dataset.values_hash not in datasets:
             datasets[dataset.values_hash] = dataset.set_aside()
+        jobs[name] = Planned(Plan(run, job), datasets[dataset.values_hash])
         del dataset
     for note in cohort.notes:
         watcher.note(note)
-    del cohort
+    return jobs
 
-    if closed := [name for name, plan in plans.items() if plan.is_closed]:
-        return _stored(folder, list(plans), closed)
-    total = combined([cost_on(plan, placement) for plan in plans.values()])
-    if total.needs_consent and not placement.yes and not watcher.accepts(total):
-        raise InputError(f"Not started. {total} To go ahead as it is, add --yes.")
-    claim(folder, "comparison")
-    runs, placement = {}, placement.model_copy(update={"yes": True})
-    for name, plan in plans.items():
+
+def _finish_each(
+    jobs: dict[str, Planned], placement: Placement, watcher: Watcher, no_report: bool
+) -> Comparison:
+    runs, out_of_fold = {}, {}
+    for name, job in jobs.items():
         watcher.note(f"\n{name}")
-        estimate = agree_cost(plan, placement, watcher)
-        register(plan.run, plan.job, datasets[plan.job.procedure.values_sha256])
-        job = Job.of(plan.run)
-        runs[name] = finish_run(Plan(plan.run, job), placement, estimate, watcher, no_report)
-    result, table = comparison.compare(
-        {name: each.stored for name, each in runs.items()},
-        next(iter(runs.values())).findings["validation"]["statistic"],
-    )
-    write_results(folder, "comparison", result, {"comparison": table})
-    if not no_report:
-        publish_or_note(out, watcher.warn)
-    return Comparison(result, table, runs)
+        cost, plan = agree_cost(job.plan, placement, watcher), job.stored()
+        runs[name] = finish_run(plan, placement, cost, watcher, no_report)
+        if not plan.is_complete:  # Another scheduler did part of the work.
+            plan = Plan(plan.run, plan.job)
+        predictions = [fold.predictions for fold in plan.results.fits().folds]
+        out_of_fold[name] = OutOfFold.of(plan.job.procedure, predictions)
+    typed = {name: run.typed for name, run in runs.items()}
+    return Comparison(compare_runs(typed, out_of_fold), runs)
 
 
 def _stored(folder: Store, methods: list[str], closed: list[str]) -> Comparison:
@@ -108,62 +165,51 @@ def _stored(folder: Store, methods: list[str], closed: list[str]) -> Comparison:
             "results of different code are never compared. Give --out a new folder."
         )
     runs = {name: load(folder.at(name).location) for name in methods}
-    return Comparison(stored, read_tables(folder)["comparison"], runs)
+    return Comparison(ComparisonResult.of_record(stored, folder.location), runs)
 
 
-def _options_of_each(options: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    given: str | Sequence[str] = options.pop("methods", ())
-    names = list(
-        dict.fromkeys(
-            name.strip().lower() for name in (given.split(",") if isinstance(given, str) else given)
-        )
-    )
-    if not names or "method" in options:
-        raise InputError(
-            "Name the methods to compare with --methods, as in --methods greedy,top-genes."
-        )
-    # Every name is checked here, before it is looked up.
-    settings, *_ = (split_options({**options, "method": name})[0].set for name in names)
+def _spec_of_each(given: Mapping[str, Any]) -> tuple[dict[str, Spec], Placement]:
+    """By method, with that of the random panels last unless it was named."""
+    options = dict(given)
+    listed = comma_separated(options.pop("methods", ()))
+    if not listed or "method" in options or not all(isinstance(name, str) for name in listed):
+        raise InputError("Name the methods to compare, as in --methods 'greedy,top-genes'.")
+    names = list(dict.fromkeys(name.strip().lower() for name in listed))
+    common, placement = split_options(options)
     apart = [name for name in names if not method_named(name).is_comparable]
-    if options.get("early_stop") or options.get("statistic") == "apparent" or apart:
+    if common.early_stop or common.statistic == "apparent" or apart:
         raise InputError(
             "Methods are compared by one nested statistic over all permutations, so leave out "
             f"{listing(apart) or '--early-stop and --statistic apparent'}."
         )
-    each, used = {}, set[str]()
+
+    settings, used = {}, set[str]()
     for name in names:
         known = method_named(name).settings_type.model_fields
-        own = {
-            key: value for key, value in settings.items() if key.removeprefix(f"{name}.") in known
-        }
-        used |= own.keys()
-        each[name] = {
-            **options,
-            "method": name,
-            "set": {key.removeprefix(f"{name}."): value for key, value in own.items()},
-        }
-    if unused := sorted(settings.keys() - used):
+        keys = [key for key in common.set if key.removeprefix(f"{name}.") in known]
+        settings[name] = {key.removeprefix(f"{name}."): common.set[key] for key in keys}
+        used.update(keys)
+    if unused := sorted(common.set.keys() - used):
         raise InputError(
-            f"--set {listing(unused)} is not a setting of any of these methods. Check its spelling."
+            f"--set names {listing(unused)}, which is not a setting of any of these methods. "
+            "Check its spelling."
         )
+    specs = {
+        name: common.model_copy(update={"method": name, "set": settings[name]}) for name in names
+    }
+
     # The lightest method's defaults would be too slow for the costliest, so all take the latter's.
-    defaults = [run_options(split_options(own)[0]) for own in each.values()]
-    shared = {key: min(own[key] for own in defaults) for key in ("repeats", "permutations")}
-    shared = {
-        key: value
-        for key, value in shared.items()
-        if key != "repeats" or not options.get("holdout")
-    }
-    each = {
-        name: own | shared | {"statistic": options.get("statistic")} for name, own in each.items()
-    }
-    size = options.get("panel_size")
+    defaults = list(map(RunDefaults.of, specs.values()))
+    shared = {"permutations": min(each.permutations for each in defaults)}
+    if not common.holdout:
+        shared["repeats"] = min(each.repeats for each in defaults)
+    specs = {name: spec.model_copy(update=shared) for name, spec in specs.items()}
     floor = {
-        **each[names[0]],
-        "method": comparison.FLOOR,
+        "method": FLOOR,
         "set": {},
         "force_genes": (),
         "permutations": 0,
-        "panel_size": None if size == "auto" else size,
+        "panel_size": None if common.panel_size == "auto" else common.panel_size,
     }
-    return {**each, comparison.FLOOR: each.get(comparison.FLOOR, floor)}
+    specs.setdefault(FLOOR, specs[names[0]].model_copy(update=floor))
+    return specs, placement

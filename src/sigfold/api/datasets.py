@@ -1,7 +1,8 @@
 """Making and opening datasets."""
 
-from typing import Any
+from typing import Unpack
 
+from sigfold.api.signatures import ReadKeywords, with_keywords_of
 from sigfold.options.fields import check
 from sigfold.options.spec import ReadOptions
 from sigfold.readers.cohort import Source, read_cohort
@@ -10,25 +11,31 @@ from sigfold.storage.dataset_files import write_dataset
 from sigfold.storage.store import Location, open_store
 
 
+@with_keywords_of(ReadOptions)
 def import_dataset(
-    expression: Source, samples: "Source | None" = None, *, out: Location, **options: Any
+    expression: Source,
+    samples: Source | None = None,
+    *,
+    out: Location,
+    **options: Unpack[ReadKeywords],
 ) -> Dataset:
     """Join a matrix and a sample sheet by id, and store them as a Parquet dataset.
 
     Parameters
     ----------
-    expression, samples : path or DataFrame
+    expression, samples : path, DataFrame or AnnData
     out : path
         A new folder. Whatever else it holds is never overwritten.
-    **options
-        Those of `sigfold import`, such as `scale`, `genes_in`, `annotation` and `cdf`.
     """
     dataset = read_cohort(expression, samples, check(ReadOptions, options))
     write_dataset(open_store(out), dataset)
     return dataset
 
 
-def read_dataset(path: Location, samples: "Source | None" = None, **options: Any) -> Dataset:
+@with_keywords_of(ReadOptions)
+def read_dataset(
+    path: Source, samples: Source | None = None, **options: Unpack[ReadKeywords]
+) -> Dataset:
     """Open a dataset's folder, or read any file or folder that `sigfold import` takes.
 
     The result has `.expression`, a DataFrame of samples by genes with the values as they were

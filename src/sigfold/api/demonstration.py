@@ -4,14 +4,17 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from sigfold import simulation
 from sigfold.api.prediction import Evaluation, evaluate
 from sigfold.api.result import Result
 from sigfold.api.runs import run
+from sigfold.api.signatures import RunKeywords, with_keywords_of
 from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError
+from sigfold.options.placement import Placement
+from sigfold.options.spec import Spec
 from sigfold.report.publish import publish_or_note
 from sigfold.simulation import SimulatedCohort
 from sigfold.storage.report_files import write_remark
@@ -89,17 +92,20 @@ class Demonstration:
         return "\n\n".join([str(self.result), *blind, truth if self.planted else artefact])
 
 
+@with_keywords_of(Spec, Placement)
 def demo(
     out: Location | None = None,
     *,
     paper: str | None = None,
+    no_report: bool = False,
     watcher: Watcher | None = None,
-    **options: Any,
+    **options: Unpack[RunKeywords],
 ) -> Demonstration:
-    """Simulate a cohort and run it. `options` are those of `run`.
+    """Simulate a cohort and run it.
 
     By default, 94 samples by 10,594 correlated genes in two classes. With `paper` ("gurevich",
     "tossberg" or "frampton"), a cohort of that paper's shape goes through its method.
+    `out`, `no_report` and `watcher` are as for `run`.
     """
     if paper is not None and paper.lower() not in _DEMOS:
         raise InputError(
@@ -107,7 +113,6 @@ def demo(
         )
     simulate, usual = _DEMOS[paper and paper.lower()]
     cohort, *others = simulate()
-    no_report = options.pop("no_report", False)
 
     def report(folder: Location) -> None:
         write_remark(open_store(folder), "The data in this report are simulated.")
@@ -120,7 +125,7 @@ def demo(
         watcher=watcher,
         out=out,
         no_report=True,
-        **usual | options,
+        **{**usual, **options},
     )
     if out is not None:
         report(out)

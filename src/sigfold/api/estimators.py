@@ -11,12 +11,20 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from sigfold.api.boundary import public
 from sigfold.arrays import Bools, Floats
 from sigfold.errors import InputError
 from sigfold.methods.problems import Problems
 from sigfold.methods.registry import method_named
 from sigfold.options.fields import check
-from sigfold.validation.outcome import Outcome, Predictions
+from sigfold.validation.outcome import (
+    Classes,
+    Number,
+    Outcome,
+    Predictions,
+    SeveralClasses,
+    TwoClasses,
+)
 
 _MATRIX = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
 
@@ -28,16 +36,17 @@ class _PanelEstimator(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         """The method, its settings and the seed."""
         return "greedy", {"penalty": self.penalty}, 0
 
-    def _fit(self, X: Floats, y: NDArray[Any], n_classes: int) -> Self:
-        (name, settings, seed), outcome = self._recipe(), Outcome(y.astype(float), n_classes)
+    @public
+    def _fit(self, X: Floats, outcome: Outcome) -> Self:
+        name, settings, seed = self._recipe()
         if not isinstance(self.panel_size, int | np.integer) or self.panel_size < 1:
             raise InputError(f"panel_size cannot be {self.panel_size!r}: it should be 1 or more.")
         method = method_named(name.strip().lower())
-        if outcome.kind not in method.outcomes:
-            binary = "Only binary classification is supported. " * (
-                "two classes" in method.outcomes
-            )
-            raise InputError(f"{binary}{name} does not predict {outcome.kind}.")
+        if not method.takes(outcome):
+            message = f"{name} does not predict {outcome.kind}."
+            if TwoClasses in method.outcomes:  # scikit-learn's checks look for these words.
+                message = f"Only binary classification is supported. {message}"
+            raise InputError(message)
         settled = method.settle(
             check(method.settings_type, settings, prefix=""), outcome, X.shape[1]
         )
@@ -71,7 +80,7 @@ class _Classifier(ClassifierMixin, _PanelEstimator):  # type: ignore[misc]
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if self.classes_.size < 2:
             raise InputError("y holds only one class; a panel needs two or more.")
-        return self._fit(values, codes, self.classes_.size)
+        return self._fit(values, Classes.of(codes.astype(float), [*map(str, self.classes_)]))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         calls = self._predictions(X).calls
@@ -87,7 +96,7 @@ class _Regressor(RegressorMixin, _PanelEstimator):  # type: ignore[misc]
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Choose the panel and fit its model. X is (n_samples, n_genes), NaN where missing."""
         values, numbers = validate_data(self, X, y, ensure_min_samples=2, y_numeric=True, **_MATRIX)
-        return self._fit(values, numbers, 0)
+        return self._fit(values, Number(numbers.astype(float)))
 
     def predict(self, X: ArrayLike) -> Floats:
         return self._predictions(X).calls
@@ -167,7 +176,7 @@ class PanelClassifier(_AnyMethod, _Classifier):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = "several classes" in method_named(self.method).outcomes
+        tags.classifier_tags.multi_class = SeveralClasses in method_named(self.method).outcomes
         return tags
 
 

@@ -1,59 +1,82 @@
 """A first look at a cohort."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Unpack
 
-import pandas as pd
-
-from sigfold.api.summarised import Summarised
+from sigfold.api.request import Arguments
+from sigfold.api.shown import Shown
+from sigfold.api.signatures import ExploreKeywords, with_keywords_of
 from sigfold.api.watcher import Watcher
-from sigfold.exploration import describe
+from sigfold.exploration.describe import describe_cohort
+from sigfold.findings.types import ExplorationResult, Tables
+from sigfold.options.keywords import warn_ignored
 from sigfold.options.placement import Placement
-from sigfold.options.spec import SHARED_WITH_RUN, Spec, split_explore_options
+from sigfold.options.spec import ExploreOptions, Spec, split_explore_options
 from sigfold.readers.cohort import Source
-from sigfold.readers.job_file import unpack
 from sigfold.report.publish import publish_or_note
 from sigfold.report.summaries import exploration_summary
 from sigfold.storage.records import Record
 from sigfold.storage.results_folder import write_results
 from sigfold.storage.run_directory import read_claim
 from sigfold.storage.store import Location, open_store
+from sigfold.wording import listing
+
+if TYPE_CHECKING:
+    from sigfold.report.page import Page
 
 
-class Exploration(Summarised):
-    """`findings`, as `explore --json` prints them, and `tables`."""
+class Exploration(Shown):
+    """`findings`, as `explore --json` prints them, `tables` and `figures`."""
 
-    def __init__(self, findings: Record, tables: dict[str, pd.DataFrame]) -> None:
-        self.findings, self.tables = findings, tables
+    def __init__(self, typed: ExplorationResult, tables: Tables) -> None:
+        self.typed = typed
+        self.findings: Record = typed.record()
+        self.tables = tables
 
     def __repr__(self) -> str:
-        return exploration_summary(self.findings)
+        return exploration_summary(self.typed)
+
+    def _page(self) -> "Page":
+        from sigfold.report.pages.exploration import page
+
+        return page(self.typed, self.tables)
 
 
+@with_keywords_of(Spec, ExploreOptions)
 def explore(
     expression: Source,
-    samples: "Source | None" = None,
+    samples: Source | None = None,
     *,
     out: Location | None = None,
     no_report: bool = False,
     watcher: Watcher | None = None,
-    **options: Any,
+    **options: Unpack[ExploreKeywords],
 ) -> Exploration:
     """Describe a cohort: its variables, each gene's tests, PCA, clusters and survival.
 
-    The inputs are those of `run`, JOB.toml included, and `options` those of `sigfold explore`. With
-    `out`, the findings, the tables and, unless `no_report`, a report are kept in that folder.
+    Parameters
+    ----------
+    expression, samples
+        As for `run`. A run's JOB.toml serves too, less the options that only a run has.
+    out : path, optional
+        A folder for the findings, the tables and a report.
+    no_report : bool
+        Skip the report.
+    watcher : Watcher, optional
     """
-    expression, samples, _, merged = unpack(expression, samples, options)
-    for_runs_only = merged.keys() - options.keys() - SHARED_WITH_RUN - {"batch", "seed"}
-    for_runs_only &= {*Spec.model_fields, *Placement.model_fields, "no_report"}
-    spec, chosen = split_explore_options(
-        {key: merged[key] for key in merged.keys() - for_runs_only}
-    )
+    given, watcher = Arguments.of(expression, samples, options), watcher or Watcher()
+    for_runs = {
+        *Spec.model_fields,
+        *Placement.model_fields,
+    } - ExploreKeywords.__annotations__.keys()
+    if passed_over := sorted(for_runs & given.options.keys()):
+        warn_ignored(f"In the job file, these are for a run alone: {listing(passed_over, 20)}.")
+    own = {key: value for key, value in given.options.items() if key not in for_runs}
+    spec, chosen = split_explore_options(own)
     if out is not None:  # A taken folder is refused before the slow reading.
         read_claim(open_store(out), "exploration.json", "exploration", "--out")
-    result, tables = describe.explore(expression, samples, spec, chosen)
+    explored = Exploration(*describe_cohort(given.expression, given.samples, spec, chosen))
     if out is not None:
-        write_results(open_store(out), "exploration", result, tables)
+        write_results(open_store(out), "exploration", explored.findings, explored.tables)
         if not no_report:
-            publish_or_note(out, (watcher or Watcher()).warn)
-    return Exploration(result, tables)
+            publish_or_note(out, watcher.warn)
+    return explored

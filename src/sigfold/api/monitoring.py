@@ -4,6 +4,7 @@ import shlex
 import time
 from dataclasses import replace
 
+from sigfold.api.boundary import public
 from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError, SigfoldError
 from sigfold.scheduler.status import Status, read_status
@@ -16,17 +17,27 @@ _LOOK_SECONDS = 0.5
 _SECONDS_BETWEEN_NOTES = 10
 
 
+@public
 def status(run: Location | None = None, *, workspace: Location | None = None) -> list[Status]:
-    """The state of one run, or of every run in a workspace. With both, `run` is a name."""
+    """The state of one run, or of every run in a workspace.
+
+    Parameters
+    ----------
+    run : path or Result, optional
+        With `workspace`, the run's name.
+    workspace : path, optional
+    """
     return _statuses(*_select(run, workspace))
 
 
+@public
 def logs(run: Location | None = None, *, workspace: Location | None = None) -> list[str]:
     """What has happened to a run, or in a workspace, oldest first. Arguments as for `status`."""
     runs, space = _select(run, workspace)
     return (space if run is None and space else runs[0]).journal.lines()
 
 
+@public
 def wait(
     run: Location | None = None,
     *,
@@ -34,7 +45,10 @@ def wait(
     timeout: float | None = None,
     watcher: Watcher | None = None,
 ) -> list[Status]:
-    """Return when the runs have ended, well or not, or after `timeout` seconds."""
+    """Return when the runs have ended, well or not, or after `timeout` seconds.
+
+    `run` and `workspace` are as for `status`. A `watcher` receives notes on the progress.
+    """
     watcher, (runs, space) = watcher or Watcher(), _select(run, workspace)
     start = last_note = time.monotonic()
     pending, said = runs, set[str]()
@@ -52,8 +66,12 @@ def wait(
     return _statuses(runs, space)
 
 
+@public
 def cancel(run: Location | None = None, *, workspace: Location | None = None) -> list[Status]:
-    """Start no more tasks of these runs. Resuming one, or submitting it again, goes on."""
+    """Start no more tasks of these runs. Resuming one, or submitting it again, goes on.
+
+    `run` and `workspace` are as for `status`.
+    """
     runs, space = _select(run, workspace)
     for each in runs:
         if read_status(each).state in ("queued", "running", "interrupted"):

@@ -1,20 +1,25 @@
 """The blind test: calling new samples, then judging those calls."""
 
-import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Protocol, Unpack, runtime_checkable
 
 import pandas as pd
 
-from sigfold.api.summarised import Summarised
+from sigfold.api.shown import Shown
+from sigfold.api.signatures import (
+    EvaluateKeywords,
+    PredictKeywords,
+    with_keywords_of,
+    with_series_as_columns,
+)
 from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError
-from sigfold.findings import evaluation
-from sigfold.findings.unblinding import unblind
+from sigfold.findings.evaluation import judge
+from sigfold.findings.types import BlindResult, Tables
+from sigfold.findings.unblinding import Submitted, unblind
 from sigfold.model.calling import call, chosen_samples
 from sigfold.model.locked import LockedModel
-from sigfold.model.new_values import trained_scale
-from sigfold.model.seal import Seal
+from sigfold.model.seal import SEAL_CONTENT, Seal
 from sigfold.options.fields import check
 from sigfold.options.spec import EvaluateOptions, PredictOptions
 from sigfold.readers.cohort import Source, read_cohort
@@ -22,20 +27,30 @@ from sigfold.report.publish import publish_or_note
 from sigfold.report.summaries import blind_summary
 from sigfold.storage.records import Record
 from sigfold.storage.results_folder import write_results
+from sigfold.storage.run_directory import MODEL
 from sigfold.storage.store import Location, open_store
 
 if TYPE_CHECKING:
-    from sigfold.api.result import Result
+    from sigfold.report.page import Page
 
 
+@runtime_checkable
+class HasModel(Protocol):
+    """A `Result`."""
+
+    @property
+    def model(self) -> LockedModel: ...
+
+
+@with_keywords_of(PredictOptions)
 def predict(
-    model: "Location | LockedModel | Result",
+    model: Location | HasModel | LockedModel,
     expression: Source,
-    samples: "Source | None" = None,
+    samples: Source | None = None,
     *,
     out: Location | None = None,
     watcher: Watcher | None = None,
-    **options: Any,
+    **options: Unpack[PredictKeywords],
 ) -> pd.DataFrame:
     """Call each sample. No labels are needed, and no sample affects another's call.
 
@@ -43,73 +58,96 @@ def predict(
     ----------
     model : path or Result
         A run's folder, or its `model.json`.
-    expression : path or DataFrame
+    expression : path, DataFrame or AnnData
     samples : path or DataFrame, optional
         For a model that reads batches or clinical variables.
     out : path, optional
         A CSV file to write, with its seal. Only untouched predictions are ever replaced.
-    **options
-        Those of `sigfold predict`, such as `where`, `scale` and `standardize`.
+    watcher : Watcher, optional
+        Receives notes on the reading.
 
     Returns
     -------
     DataFrame
-        `sample`, `prediction`, `score`, class probabilities or a risk, and `note`.
-        With `out`, `attrs["seal"]` is the seal's hash.
+        `sample`, `prediction`, `score`, class probabilities or a risk, and `note`. It carries its
+        seal for `evaluate`, and `attrs["seal"]` is the seal's hash.
     """
-    chosen = check(PredictOptions, options)
-    if isinstance(model, str | os.PathLike):
-        model = LockedModel.read(model)
-    elif not isinstance(model, LockedModel):
+    if isinstance(model, HasModel):
         model = model.model
+    model = model.checked(MODEL) if isinstance(model, LockedModel) else LockedModel.read(model)
+    chosen = check(PredictOptions, options)
     # Plain numbers don't show that they are Ct values, but the model knows.
-    is_ct = chosen.scale is None and trained_scale(model) == "ct" and not chosen.standardize
+    is_ct = chosen.scale is None and model.trained_scale == "ct" and not chosen.standardize
     reading = chosen.model_copy(update={"scale": "ct"}) if is_ct else chosen
     dataset = read_cohort(expression, samples, reading, model.genes, recipe=model.recipe)
     dataset = chosen_samples(dataset, chosen)
     for note in dataset.notes:
         (watcher or Watcher()).note(note)
     calls = call(model, dataset, chosen.scale, chosen.standardize)
+    seal = Seal.of(model, dataset, calls, chosen.standardize)
     if out is not None:
-        seal = Seal.of(model, dataset, calls, chosen.standardize)
         seal.write(calls, Path(out))
-        calls.table.attrs["seal"] = seal.sha256
+    calls.table.attrs |= {
+        "seal": seal.sha256,
+        SEAL_CONTENT: seal.encoded().decode(),
+        "causes": dict(calls.causes),
+    }
     return calls.table
 
 
-class Evaluation(Summarised):
-    """A blind test's `findings`, as `evaluate --json` prints them, and its `tables`."""
+class Evaluation(Shown):
+    """A blind test's `findings`, as `evaluate --json` prints them, its `tables` and `figures`."""
 
-    def __init__(self, findings: Record, tables: dict[str, pd.DataFrame]) -> None:
-        self.findings, self.tables = findings, tables
+    def __init__(self, typed: BlindResult, tables: Tables) -> None:
+        self.typed = typed
+        self.findings: Record = typed.record()
+        self.tables = tables
 
     def __repr__(self) -> str:
-        return blind_summary(self.findings, self.tables)
+        return blind_summary(self.typed, self.tables)
+
+    def _page(self) -> "Page":
+        from sigfold.report.pages.evaluation import page
+
+        return page(self.typed, self.tables)
 
 
+@with_keywords_of(EvaluateOptions)
 def evaluate(
-    predictions: Location,
-    samples: Source,
+    predictions: Location | pd.DataFrame,
+    samples: Source | None = None,
     *,
     out: Location | None = None,
     no_report: bool = False,
     watcher: Watcher | None = None,
-    **options: Any,
+    **options: Unpack[EvaluateKeywords],
 ) -> Evaluation:
-    """Check the seal of a file that `predict` wrote, and judge its calls against the truth.
+    """Check the seal of some predictions, and judge them against the truth.
 
-    `options` are those of `sigfold evaluate`: `outcome`, `event`, `prevalence`, ...
-    With `out`, the findings, the tables and, unless `no_report`, a report are kept in that folder.
+    Parameters
+    ----------
+    predictions : path or DataFrame
+        The file that `predict` wrote, or the table that it returned. Others, with columns
+        `sample` and `prediction`, are judged as unsealed.
+    samples : path, DataFrame, Series or AnnData
+        The truth. It may be left out if `outcome` is a Series.
+    out : path, optional
+        A folder for the findings, the tables and a report.
+    no_report : bool
+        Skip the report.
+    watcher : Watcher, optional
     """
-    if not isinstance(predictions, str | os.PathLike):
-        raise InputError(
-            "evaluate judges a sealed file, not a table. Give predict out='calls.csv', and then "
-            "name that file here."
-        )
-    chosen = check(EvaluateOptions, options)
-    evaluated = evaluation.evaluate(unblind(Path(predictions), samples, chosen), chosen.prevalence)
+    sheets, given = with_series_as_columns(samples, options)
+    chosen = check(EvaluateOptions, given)
+    if not sheets:
+        raise InputError("The truth is needed: give `samples`, or a Series as --outcome.")
+    if isinstance(predictions, pd.DataFrame):
+        submitted = Submitted.in_table(predictions, chosen.unsealed)
+    else:
+        submitted = Submitted.in_file(Path(predictions), chosen.unsealed)
+    evaluation = Evaluation(*judge(unblind(submitted, sheets, chosen), chosen.prevalence))
     if out is not None:
-        write_results(open_store(out), "evaluation", evaluated.result, evaluated.tables)
+        write_results(open_store(out), "evaluation", evaluation.findings, evaluation.tables)
         if not no_report:
             publish_or_note(out, (watcher or Watcher()).warn)
-    return Evaluation(evaluated.result, evaluated.tables)
+    return evaluation

@@ -4,67 +4,74 @@ import hashlib
 import re
 import signal
 import threading
-from typing import Any
+from typing import Unpack
 
+from sigfold.api.boundary import public
 from sigfold.api.monitoring import unserved_note
-from sigfold.api.stages import agree_cost
+from sigfold.api.request import Arguments
+from sigfold.api.signatures import RunKeywords, ServeKeywords, with_keywords_of
+from sigfold.api.stages import agree_cost, planned
 from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError
 from sigfold.jobs.job import Job
-from sigfold.jobs.plan import Plan
-from sigfold.jobs.prepare import prepare, register, stored_twin
+from sigfold.jobs.prepare import register
 from sigfold.options.placement import Placement, read_placement, split_options
+from sigfold.options.spec import Spec
 from sigfold.readers.cohort import Source
-from sigfold.readers.job_file import unpack
 from sigfold.scheduler.server import Server
 from sigfold.scheduler.slurm_job import ensure_scheduler
 from sigfold.scheduler.status import status_record
+from sigfold.storage.run_directory import RunDirectory
 from sigfold.storage.store import Location
 from sigfold.storage.workspace import Request, Workspace
 from sigfold.workers import slurm
 from sigfold.workers.choice import worker_count
 
 
+@with_keywords_of(Spec, Placement)
 def submit(
     expression: Source,
-    samples: "Source | None" = None,
+    samples: Source | None = None,
     *,
     workspace: Location,
     name: str | None = None,
     priority: int = 0,
     watcher: Watcher | None = None,
-    **options: Any,
+    **options: Unpack[RunKeywords],
 ) -> str:
     """Check a run in full, store it with its data, and queue it. Returns the run's location.
 
     Parameters
     ----------
-    expression, samples, watcher, **options
-        As for `run`, less `out`. The workspace remembers the back end and its settings.
+    expression, samples, watcher
+        As for `run`.
     workspace : path or s3:// address
+        It remembers the back end and its settings.
     name : str, optional
         By default it is made from the job, so that submitting a job twice queues one run.
     priority : int
         Higher goes first. Runs of equal priority share the workers.
     """
-    if options.get("out") is not None or not isinstance(priority, int):
-        raise InputError("submit takes `workspace` and `name` for `out`, and a whole `priority`.")
-    expression, samples, _, options = unpack(expression, samples, options)
+    if not isinstance(priority, int):
+        raise InputError(f"--priority cannot be {priority!r}: it should be a whole number.")
+    arguments = Arguments.of(expression, samples, options)
+    if hasattr(arguments.options.get("method"), "fit"):
+        raise InputError("An estimator runs in this process alone, so cannot be queued. Use `run`.")
     watcher, space = watcher or Watcher(), Workspace(workspace)
-    spec, placement = split_options(options, space.settings())
+    spec, placement = split_options(arguments.options, space.settings())
     named = None if name is None else space.run(name)
     if placement.backend == "slurm":
         slurm.check_settings(placement.slurm_settings)
-    job, dataset = prepare(expression, samples, spec)
-    for note in job.reading_notes:
-        watcher.note(note)
-    run = named or space.run(_default_name(job))
-    stored_twin(run, job, remedy="Give --name a new name")
-    plan = Plan(run, job)
+
+    def folder_for(job: Job) -> RunDirectory:
+        return named or space.run(_default_name(job))
+
+    job = planned(arguments, spec, folder_for, watcher, remedy="Give --name a new name")
+    plan, run = job.plan, job.plan.run
     # The scheduler starts its workers for all runs, so it cannot start fewer for a large one.
     agree_cost(plan, placement.model_copy(update={"workers": worker_count(placement)}), watcher)
     _remember(space, placement, watcher)
-    register(run, job, dataset)
+    register(run, plan.job, job.dataset)
     if run.is_finished():
         watcher.note("This run is already done.")
         return run.location
@@ -80,14 +87,23 @@ def submit(
     return run.location
 
 
+@with_keywords_of(Placement)
 def serve(
     workspace: Location,
     *,
     until_empty: bool = False,
     watcher: Watcher | None = None,
-    **options: Any,
+    **options: Unpack[ServeKeywords],
 ) -> None:
-    """Be the workspace's scheduler, as `sigfold scheduler` is. `options` say where tasks run."""
+    """Work through a workspace's queue, as `sigfold scheduler` does.
+
+    Parameters
+    ----------
+    workspace : path or s3:// address
+    until_empty : bool
+        Stop when no run is left, instead of waiting.
+    watcher : Watcher, optional
+    """
     watcher, space = watcher or Watcher(), Workspace(workspace)
     placement = read_placement(options, space.settings())
     _remember(space, placement, watcher)
@@ -103,10 +119,14 @@ def serve(
         _queue_scheduler(space, placement, watcher)
 
 
+@public
 def worker(
     address: str | None = None, *, workers: int | None = None, watcher: Watcher | None = None
 ) -> None:
-    """Do tasks for the Celery back end, in `workers` processes, until stopped."""
+    """Do tasks for the Celery back end at `address`, in `workers` processes, until stopped.
+
+    A `watcher` receives its notes.
+    """
     placement = read_placement({"backend": "celery", "address": address, "workers": workers})
     from sigfold.workers.celery_worker import work
 

@@ -1,23 +1,30 @@
 """A finished run, as Python sees it."""
 
-from collections.abc import Mapping
-from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Unpack
 
 import pandas as pd
 
+from sigfold.api.boundary import public
 from sigfold.api.prediction import predict
-from sigfold.api.summarised import Summarised
+from sigfold.api.shown import Shown
+from sigfold.api.signatures import PredictKeywords, with_keywords_of
+from sigfold.api.watcher import Watcher
+from sigfold.errors import InputError
+from sigfold.findings.types import RunFindings, Tables
 from sigfold.model.locked import LockedModel
+from sigfold.options.spec import PredictOptions
 from sigfold.readers.cohort import Source
 from sigfold.report.summaries import summary
 from sigfold.storage.records import Record
-from sigfold.storage.run_directory import MODEL, Findings, RunDirectory
+from sigfold.storage.run_directory import RunDirectory
 from sigfold.storage.store import Location
 
+if TYPE_CHECKING:
+    from sigfold.report.page import Page
 
-class Result(Summarised):
-    """The findings of a run. Printing it gives the summary.
+
+class Result(Shown):
+    """The findings of a run. One that was kept in a folder serves as that folder's path.
 
     Attributes
     ----------
@@ -27,35 +34,65 @@ class Result(Summarised):
         For each metric, its `estimate`, `low` and `high`.
     p_value : float or None
     tables : dict of DataFrame
+    figures : dict of matplotlib Figure
     findings : dict
         All of `result.json`.
     location : str or None
         The run's folder, if it was kept.
     """
 
-    def __init__(self, stored: Findings, location: str | None) -> None:
-        self.stored, self.location = stored, location
-        self.findings: Record = stored.result
-        self.panel: list[str] = stored.result["panel"]
-        self.nested: Record = stored.result["nested"]
-        self.p_value: float | None = (stored.result["permutation"] or {}).get("p_value")
-        self.tables: Mapping[str, pd.DataFrame] = stored.tables
+    def __init__(self, typed: RunFindings, location: str | None) -> None:
+        self.typed = typed
+        self.location = location
+        self.findings: Record = typed.result.record()
+        self.panel: list[str] = list(typed.result.panel)
+        self.nested: dict[str, dict[str, float]] = self.findings["nested"]
+        self.p_value: float | None = test.p_value if (test := typed.result.permutation) else None
+        self.tables: Tables = typed.tables
 
+    @with_keywords_of(PredictOptions)
     def predict(
-        self, expression: Source, samples: "Source | None" = None, **options: Any
+        self,
+        expression: Source,
+        samples: Source | None = None,
+        *,
+        out: Location | None = None,
+        watcher: Watcher | None = None,
+        **options: Unpack[PredictKeywords],
     ) -> pd.DataFrame:
         """Call new samples with the locked model, as `sigfold.predict` does."""
-        return predict(self.model, expression, samples, **options)
+        return predict(self, expression, samples, out=out, watcher=watcher, **options)
 
-    @cached_property
+    @property
     def model(self) -> LockedModel:
-        return LockedModel.of(self.stored.model, MODEL)
+        return self.typed.model
+
+    def __fspath__(self) -> str:
+        if self.location is None:
+            raise InputError(
+                "This result was not kept in a folder, which this needs. Run it with --out; its "
+                "`figures` and `tables` need none."
+            )
+        return self.location
 
     def __repr__(self) -> str:
-        return summary(self.stored)
+        return summary(self.typed)
+
+    def _page(self) -> "Page":
+        from sigfold.report.pages.run import page
+
+        return page(self.typed, None)
 
 
+@public
 def load(run: Location) -> Result:
-    """Open a finished run."""
+    """Open a finished run.
+
+    Parameters
+    ----------
+    run : path or Result
+    """
+    if isinstance(run, Result) and run.location is None:
+        return run
     directory = RunDirectory(run)
-    return Result(directory.read_findings(), directory.location)
+    return Result(RunFindings.read(directory), directory.location)

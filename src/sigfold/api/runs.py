@@ -1,49 +1,63 @@
 """Starting and resuming runs."""
 
-import tempfile
-from typing import Any
+from typing import Unpack
 
+from sigfold.api.request import Arguments
 from sigfold.api.result import Result
-from sigfold.api.stages import agree_cost, cost_on, finish_run, note_compiling
+from sigfold.api.signatures import PlacementKeywords, RunKeywords, with_keywords_of
+from sigfold.api.stages import (
+    agree_cost,
+    check_workers_can_see,
+    cost_on,
+    estimator_as_method,
+    finish_run,
+    folder_or_scratch,
+    load_unchanged,
+    note_compiling,
+    planned,
+)
 from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError
-from sigfold.jobs import cost
+from sigfold.jobs.cost import Cost
 from sigfold.jobs.job import Job
 from sigfold.jobs.plan import Plan
-from sigfold.jobs.prepare import prepare, register, stored_twin
-from sigfold.methods.external import lent
-from sigfold.methods.registry import FROM_PYTHON
-from sigfold.options.placement import read_placement, split_options
+from sigfold.jobs.prepare import is_finished_by_other_code
+from sigfold.options.placement import Placement, read_placement, split_options
+from sigfold.options.spec import Spec
 from sigfold.readers.cohort import Source
-from sigfold.readers.job_file import unpack
 from sigfold.storage.dataset_files import is_complete
 from sigfold.storage.run_directory import RunDirectory
 from sigfold.storage.store import Location
 from sigfold.storage.workspace import Workspace
 
 
+@with_keywords_of(Spec, Placement)
 def run(
     expression: Source,
-    samples: "Source | None" = None,
+    samples: Source | None = None,
     *,
+    out: Location | None = None,
+    no_report: bool = False,
     watcher: Watcher | None = None,
-    **options: Any,
+    **options: Unpack[RunKeywords],
 ) -> Result:
     """Find a panel, and validate the whole procedure by nested folds and permutations.
 
+    `outcome` and `event` may be Series, and `genes` an earlier `Result`. `method` may be any
+    scikit-learn estimator, which is then fitted in this process.
+
     Parameters
     ----------
-    expression : path or DataFrame
+    expression : path, DataFrame or AnnData
         A matrix file, a dataset, a JOB.toml, or a table of samples by genes.
-    samples : path or DataFrame, optional
-        The sample sheet. Tables are joined on their index.
+    samples : path, DataFrame or Series, optional
+        The sample sheet, or just the outcome. Tables are joined on their index.
+    out : path, optional
+        Keeps the run in this folder, with its report. The same call then resumes it.
+    no_report : bool
+        Skip the report.
     watcher : Watcher, optional
         Receives notes and progress.
-    **options
-        Those of `sigfold run`, with underscores: `outcome="class"`, `panel_size=5`. With `out`,
-        the run is kept in that folder, and the same call resumes it. `method` may also be
-        any scikit-learn estimator, which is then fitted in this process. A run that is kept ends
-        with `report.html`, unless `no_report` is true.
 
     Examples
     --------
@@ -52,43 +66,49 @@ def run(
     >>> run(cohort.expression, cohort.samples, outcome="outcome", permutations=99).p_value
     0.01
     """
-    if hasattr(estimator := options.get("method"), "fit"):
-        with lent(estimator) as settings:
-            in_process = {"method": FROM_PYTHON, "set": settings, "backend": "local", "workers": 1}
-            return run(expression, samples, watcher=watcher, **options | in_process)
-    expression, samples, out, options = unpack(expression, samples, options)
-    no_report = options.pop("no_report", False)
-    spec, placement = split_options(options)
-    if out is None and (placement.address or placement.backend == "slurm"):
-        raise InputError("Workers on a cluster need `out`: a shared folder, or s3://BUCKET/FOLDER.")
-    if out is None:
-        with tempfile.TemporaryDirectory(prefix="sigfold-") as scratch:
-            result = run(
-                expression, samples, watcher=watcher, out=scratch, no_report=True, **options
-            )
-        result.location = None
-        return result
-
-    watcher, directory = watcher or Watcher(), RunDirectory(out)
-    directory.existing_job()  # A taken folder is refused before the slow reading.
-    note_compiling(spec.method, watcher)
-    job, dataset = prepare(expression, samples, spec)
-    for note in job.reading_notes:
-        watcher.note(note)
-    stored_twin(directory, job)
-    estimate = agree_cost(Plan(directory, job), placement, watcher)
-    register(directory, job, dataset)
-    plan = Plan(directory, Job.of(directory))
-    del dataset  # Tasks read the stored copy.
-    return finish_run(plan, placement, estimate, watcher, no_report)
+    arguments, watcher = (
+        Arguments.of(expression, samples, options, out, no_report),
+        watcher or Watcher(),
+    )
+    is_kept = arguments.out is not None
+    with (
+        estimator_as_method(arguments.options) as given,
+        folder_or_scratch(arguments.out) as folder,
+    ):
+        spec, placement = split_options(given)
+        check_workers_can_see(arguments.out, placement)
+        directory = RunDirectory(folder)
+        directory.existing_job()  # A taken folder is refused before the slow reading.
+        note_compiling(spec.method, watcher)
+        job = planned(arguments, spec, lambda _: directory, watcher)
+        cost = agree_cost(job.plan, placement, watcher)
+        plan = job.stored()
+        del job  # Frees the values: tasks read the stored copy.
+        result = finish_run(plan, placement, cost, watcher, arguments.no_report or not is_kept)
+    return result if is_kept else Result(result.typed, None)
 
 
+@with_keywords_of(Placement)
 def resume(
-    run: Location, *, watcher: Watcher | None = None, no_report: bool = False, **options: Any
+    run: Location,
+    *,
+    no_report: bool = False,
+    watcher: Watcher | None = None,
+    **options: Unpack[PlacementKeywords],
 ) -> Result:
-    """Finish a run that was stopped. `options` say where: `workers`, `backend`, `yes`."""
+    """Finish a run that was stopped. Its input files are no longer needed.
+
+    Parameters
+    ----------
+    run : path or Result
+    no_report : bool
+        Skip the report.
+    watcher : Watcher, optional
+    """
     watcher, directory = watcher or Watcher(), RunDirectory(run)
     placement, job = read_placement(options), Job.of(directory)
+    if is_finished_by_other_code(directory, job):  # Its method need no longer be installed.
+        return load_unchanged(directory, job.code, watcher)
     if not is_complete(directory.dataset):
         raise InputError(
             f"{directory.location} was stopped before its data were stored. "
@@ -100,22 +120,33 @@ def resume(
     return finish_run(plan, placement, agree_cost(plan, placement, watcher), watcher, no_report)
 
 
+@with_keywords_of(Spec, Placement)
 def estimate(
     expression: Source,
-    samples: "Source | None" = None,
+    samples: Source | None = None,
     *,
+    out: Location | None = None,
+    no_report: bool = False,
     workspace: Location | None = None,
-    **options: Any,
-) -> cost.Estimate:
+    **options: Unpack[RunKeywords],
+) -> Cost:
     """Check a run in full and say what it would cost, writing nothing.
 
-    Arguments as for `run`. With `workspace`, it counts on the workers that are remembered there.
+    Parameters
+    ----------
+    expression, samples, out, no_report
+        As for `run`. Work that `out` holds already is not counted.
+    workspace : path, optional
+        Count on the workers that it remembers.
     """
-    expression, samples, out, options = unpack(expression, samples, options)
-    options.pop("no_report", None)
-    spec, placement = split_options(options, Workspace(workspace).settings() if workspace else None)
-    job, _ = prepare(expression, samples, spec)
-    with tempfile.TemporaryDirectory(prefix="sigfold-") as nowhere:
-        directory = RunDirectory(out or nowhere)
-        stored_twin(directory, job)
-        return cost_on(Plan(directory, job), placement)
+    arguments = Arguments.of(expression, samples, options, out, no_report)
+    with (
+        estimator_as_method(arguments.options) as given,
+        folder_or_scratch(arguments.out) as folder,
+    ):
+        spec, placement = split_options(
+            given, Workspace(workspace).settings() if workspace else None
+        )
+        return cost_on(
+            planned(arguments, spec, lambda _: RunDirectory(folder), Watcher()).plan, placement
+        )

@@ -1,22 +1,99 @@
-"""The stages that `run`, `compare` and `submit` have in common."""
+"""The stages that `run`, `estimate`, `compare` and `submit` have in common."""
 
-from contextlib import closing
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any, NamedTuple
 
+from sigfold.api.request import Arguments
 from sigfold.api.result import Result, load
 from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError
 from sigfold.jit import cache_directory, needs_compiling
-from sigfold.jobs import cost
+from sigfold.jobs.cost import Cost, cost_of
+from sigfold.jobs.job import Job
 from sigfold.jobs.plan import Plan
-from sigfold.methods.registry import method_named
+from sigfold.jobs.prepare import prepare, register, stored_twin
+from sigfold.methods.external import available
+from sigfold.methods.registry import FROM_PYTHON, method_named
+from sigfold.options.fields import flag
 from sigfold.options.placement import Placement
+from sigfold.options.spec import Spec
+from sigfold.procedure.settling import warn_of_ignored_options
 from sigfold.report.publish import publish_or_note
 from sigfold.scheduler.foreground import finish
+from sigfold.storage.dataset import Dataset
 from sigfold.storage.report_files import has_report
-from sigfold.storage.run_directory import RESULT
+from sigfold.storage.run_directory import RESULT, RunDirectory
+from sigfold.storage.store import Location
 from sigfold.workers.choice import open_backend, workers_that_fit
 
 _A_WHILE_SECONDS = 30
+
+
+class Planned(NamedTuple):
+    """A job that has been checked in full, and of which nothing is stored yet."""
+
+    plan: Plan
+    dataset: Dataset
+
+    def stored(self) -> Plan:
+        run = self.plan.run
+        register(run, self.plan.job, self.dataset)
+        return Plan(run, Job.of(run))
+
+
+def planned(
+    arguments: Arguments,
+    spec: Spec,
+    folder_for: Callable[[Job], RunDirectory],
+    watcher: Watcher,
+    remedy: str = "Give --out a new folder",
+) -> Planned:
+    """`remedy` is for a folder that holds another job."""
+    job, dataset = prepare(arguments.expression, arguments.samples, spec)
+    warn_of_ignored_options(spec, job)
+    for note in job.reading_notes:
+        watcher.note(note)
+    stored_twin(run := folder_for(job), job, remedy)
+    return Planned(Plan(run, job), dataset)
+
+
+@contextmanager
+def folder_or_scratch(out: Location | None) -> Iterator[Location]:
+    if out is not None:
+        yield out
+    else:
+        with tempfile.TemporaryDirectory(prefix="sigfold-") as scratch:
+            yield scratch
+
+
+@contextmanager
+def estimator_as_method(options: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The options, with any scikit-learn estimator replaced by the method that runs it."""
+    if not hasattr(estimator := options.get("method"), "fit"):
+        yield options
+        return
+    in_process = {"backend": "local", "workers": 1}
+    for name in ("backend", "workers", "address", "slurm"):
+        if name in options and options[name] != in_process.get(name):
+            raise InputError(
+                f"An estimator runs in this process alone, so {flag(name)} cannot apply. Leave it "
+                "out; or, to use workers, make the estimator a method (see adding-a-method.md)."
+            )
+    for name in ("panel_size", "set"):
+        if name in options:
+            raise InputError(
+                f"An estimator has its own parameters, so {flag(name)} cannot apply. Leave it out, "
+                "and set the estimator's: for the panel's size, as in SelectKBest(k=5)."
+            )
+    with available(estimator) as settings:
+        yield options | in_process | {"method": FROM_PYTHON, "set": settings}
+
+
+def check_workers_can_see(out: Location | None, placement: Placement) -> None:
+    if out is None and (placement.address or placement.backend == "slurm"):
+        raise InputError("Workers on a cluster need --out: a shared folder, or s3://BUCKET/FOLDER.")
 
 
 def note_compiling(method: str, watcher: Watcher) -> None:
@@ -31,36 +108,36 @@ def note_compiling(method: str, watcher: Watcher) -> None:
         )
 
 
-def agree_cost(plan: Plan, placement: Placement, watcher: Watcher) -> cost.Estimate:
+def agree_cost(plan: Plan, placement: Placement, watcher: Watcher) -> Cost:
     """Say what is left to do, and refuse a long run that nobody has agreed to."""
-    estimate = cost_on(plan, placement)
+    cost = cost_on(plan, placement)
     if plan.is_complete:
-        return estimate
+        return cost
     if plan.restart_note:
         watcher.warn(plan.restart_note)
     # The summary has these too, but nobody should wait long to hear of a confounder.
-    for note in estimate.notes if estimate.seconds > _A_WHILE_SECONDS else []:
+    for note in cost.notes if cost.seconds > _A_WHILE_SECONDS else []:
         watcher.note(f"Note: {note}")
-    watcher.note(str(estimate))
-    if estimate.needs_consent and not placement.yes and not watcher.accepts(estimate):
-        raise InputError(f"Not started. {estimate} To go ahead as it is, add --yes.")
-    return estimate
+    watcher.note(str(cost))
+    if cost.needs_consent and not placement.yes and not watcher.accepts(cost):
+        raise InputError(f"Not started. {cost} To go ahead as it is, add --yes.")
+    return cost
 
 
-def cost_on(plan: Plan, placement: Placement) -> cost.Estimate:
+def cost_on(plan: Plan, placement: Placement) -> Cost:
     n_workers = 1 if plan.is_complete else workers_that_fit(placement, plan.job.footprint)
-    return cost.estimate(plan, n_workers)
+    return cost_of(plan, n_workers)
 
 
 def finish_run(
-    plan: Plan, placement: Placement, estimate: cost.Estimate, watcher: Watcher, no_report: bool
+    plan: Plan, placement: Placement, cost: Cost, watcher: Watcher, no_report: bool
 ) -> Result:
     if plan.is_closed:
-        return _load_closed(plan, watcher)
+        return load_unchanged(plan.run, plan.stored_code, watcher)
     if plan.is_complete:  # At most the merge is left, which needs no cluster.
         placement = Placement(workers=1)
     elif placement.backend in ("local", "dask") and placement.workers is None:
-        placement = placement.model_copy(update={"workers": estimate.workers})
+        placement = placement.model_copy(update={"workers": cost.workers})
     if not (plan.is_complete and plan.run.has_whole_findings()):
         with closing(open_backend(placement, plan.run.location)) as backend:
             finish(plan, backend, watcher.note, watcher.progress)
@@ -69,12 +146,13 @@ def finish_run(
     return load(plan.run.location)
 
 
-def _load_closed(plan: Plan, watcher: Watcher) -> Result:
-    finished = f"{plan.run.location} was finished by other code ({plan.stored_code})"
-    if not plan.run.has_whole_findings():
+def load_unchanged(run: RunDirectory, code: str, watcher: Watcher) -> Result:
+    """A run that other code finished."""
+    finished = f"{run.location} was finished by other code ({code})"
+    if not run.has_whole_findings():
         raise InputError(
             f"{finished}, and some of its findings are lost. Restore them from a copy; or delete "
             f"its {RESULT} and resume it, to compute it all again."
         )
     watcher.note(f"{finished}. These are its results, unchanged.")
-    return load(plan.run.location)
+    return load(run.location)

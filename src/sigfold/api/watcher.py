@@ -4,7 +4,7 @@ import logging
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from sigfold.jobs.cost import Estimate
+    from sigfold.jobs.cost import Cost
     from sigfold.jobs.plan import Progress
 
 
@@ -18,7 +18,7 @@ class Watcher:
         """Something failed that the results don't depend on."""
         logging.getLogger("sigfold").warning(text)
 
-    def accepts(self, estimate: "Estimate") -> bool:
+    def accepts(self, estimate: "Cost") -> bool:
         """Asked before a run that is estimated at over an hour."""
         return False
 

@@ -3,11 +3,14 @@
 import os
 import pkgutil
 import signal
+import warnings
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
 
-from sigfold.errors import InputError, RunError
+from sigfold.errors import IgnoredOptionWarning, InputError, RunError
 from sigfold.version import __version__
 from sigfold.workers.tuning import collect_less_often
 
@@ -48,9 +51,11 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings(action="always", category=IgnoredOptionWarning):
+                warnings.showwarning = partial(_show_warning, warnings.showwarning)
+                return super().invoke(ctx)
         except (InputError, RunError) as error:
-            click.echo(f"Error: {error}", err=True)
+            click.echo(f"Error: {error.text}", err=True)
             ctx.exit(BAD_INPUT if isinstance(error, InputError) else RUN_FAILED)
         except MemoryError:
             click.echo("Error: Out of memory. Use a larger machine, or less data.", err=True)
@@ -59,6 +64,13 @@ class _Commands(click.Group):
             advice = ctx.meta.get("after_interrupt", "")
             click.echo(f"\nInterrupted. {advice}".rstrip(), err=True)
             ctx.exit(INTERRUPTED)
+
+
+def _show_warning(usual: Callable[..., None], warning: Warning | str, *place: Any) -> None:
+    if isinstance(warning, IgnoredOptionWarning):
+        click.echo(f"Warning: {warning.text}", err=True)
+    else:
+        usual(warning, *place)
 
 
 @click.group(

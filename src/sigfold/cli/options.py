@@ -1,10 +1,12 @@
 """Command-line options made from the spec's fields, so that the two cannot differ."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator
-from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
+from collections.abc import Callable, Container
+from typing import TYPE_CHECKING, Any, get_origin
 
 import click
+
+from sigfold.wording import provided
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -33,6 +35,15 @@ class GroupedOption(click.Option):
     def __init__(self, *declarations: Any, group: str, **attributes: Any) -> None:
         super().__init__(*declarations, **attributes)
         self.group = group
+
+
+class _MethodOption(GroupedOption):
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        """Installed methods are looked for only when they are to be shown."""
+        from sigfold.methods.registry import offered_methods
+
+        record = super().get_help_record(ctx)
+        return record and (record[0], f"{record[1]} One of: {', '.join(offered_methods())}.")
 
 
 class GroupedCommand(click.Command):
@@ -70,33 +81,22 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _option(name: str, field: "FieldInfo") -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    shown: Any = field.json_schema_extra
-    help_text = field.description or ""
-    metavar = shown["metavar"] or "|".join(_choices(field.annotation)) or "N"
-    if (
-        isinstance(field.default, str | int)
-        and field.default != ""
-        and field.annotation is not bool
-    ):
-        help_text += f" Default: {field.default}."
-    is_list = get_origin(field.annotation) is tuple
+    # `status` and its kin use this module too, and must not wait for pydantic.
+    from sigfold.options.fields import choices_of, flag, help_of, usage_of
+
+    usage, is_list = usage_of(field), get_origin(field.annotation) is tuple
     return click.option(
-        f"--{name.replace('_', '-')}",
-        cls=GroupedOption,
-        group=shown["group"],
-        help=help_text,
-        metavar=metavar,
+        flag(name),
+        cls=_MethodOption if name == "method" else GroupedOption,
+        group=usage.group,
+        help=help_of(field) + provided(usage.repeats, " Repeatable."),
+        metavar=usage.metavar or "|".join(choices_of(field.annotation)) or "N",
         is_flag=field.annotation is bool,
-        multiple=is_list or help_text.endswith("Repeatable."),
-        callback=_joined if is_list and not help_text.endswith("Repeatable.") else None,
+        multiple=is_list or usage.repeats,
+        callback=_joined if is_list and not usage.repeats else None,
     )
 
 
 def _joined(_: click.Context, __: click.Parameter, lists: tuple[str, ...]) -> str | None:
     """A list option that is given twice means both lists."""
     return ",".join(lists) if lists else None
-
-
-def _choices(annotation: Any) -> Iterator[str]:
-    for argument in get_args(annotation):
-        yield from [argument] if get_origin(annotation) is Literal else _choices(argument)

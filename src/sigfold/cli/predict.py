@@ -1,7 +1,6 @@
 """`sigfold predict` and `sigfold evaluate`."""
 
 import json
-import re
 from collections import Counter
 from typing import Any
 
@@ -33,10 +32,7 @@ def predict(
     lines = [f"Called {len(calls):,} of {count(len(table), 'sample')}; the calls are in {out}"]
     if calls.dtype.kind != "f":
         lines += [f"  {n:>5,}  {name}" for name, n in sorted(calls.value_counts().items())]
-    causes = Counter(
-        re.split("[:,]", remark)[0] for note in table["note"] if note for remark in note.split("; ")
-    )
-    if causes:
+    if causes := Counter(table.attrs["causes"]):
         counted = "; ".join(f"{cause} ({n:,})" for cause, n in causes.most_common())
         lines.append(f"See the note column: {counted}.")
     lines.append(f"Sealed as {table.attrs['seal']}")

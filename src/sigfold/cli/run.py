@@ -40,17 +40,17 @@ def run(expression: str, samples: str | None, dry_run: bool, as_json: bool, **op
     EXPRESSION is a matrix (CSV or TSV, plain or gzip), a dataset made by `sigfold import`, or a
     JOB.toml with the inputs and options. SAMPLES is the sample sheet.
     """
+    from sigfold.api.request import Arguments
     from sigfold.cli.terminal import show, watching, whereabouts
-    from sigfold.readers.job_file import unpack
 
-    matrix, sheet, out, options = unpack(expression, samples, given(options))
+    options = given(options)
     if dry_run:
-        estimate = sigfold.estimate(matrix, sheet, out=out, **options)
-        return show("\nNote: ".join([str(estimate), *estimate.notes]), asdict(estimate), as_json)
-    if out is None:
+        cost = sigfold.estimate(expression, samples, **options)
+        return show("\nNote: ".join([str(cost), *cost.notes]), asdict(cost), as_json)
+    if (out := Arguments.of(expression, samples, {}, options.get("out")).out) is None:
         raise click.UsageError("--out is needed: name a new folder for the run.")
     with watching(out) as terminal:
-        result = sigfold.run(matrix, sheet, watcher=terminal, out=out, **options)
+        result = sigfold.run(expression, samples, watcher=terminal, **options)
     show(f"\n{result}\n\n{whereabouts('The model and the tables', out)}", result.findings, as_json)
 
 

@@ -17,9 +17,10 @@ from sigfold.scheduler.status import figures_of, so_far
 from sigfold.storage.records import Record, encode
 from sigfold.storage.report_files import REPORT, has_report
 from sigfold.storage.store import Location, open_store
+from sigfold.wording import provided
 
 if TYPE_CHECKING:
-    from sigfold.jobs.cost import Estimate
+    from sigfold.jobs.cost import Cost
     from sigfold.jobs.plan import Progress
 
 _SECONDS_BETWEEN_LINES = 5
@@ -45,7 +46,7 @@ class Terminal(Watcher):
     def warn(self, text: str) -> None:
         self.note(text)
 
-    def accepts(self, estimate: "Estimate") -> bool:
+    def accepts(self, estimate: "Cost") -> bool:
         return sys.stdin.isatty() and click.confirm("Start it?", err=True)
 
     def progress(self, progress: "Progress") -> None:
@@ -84,5 +85,7 @@ def show(text: object, record: Record, as_json: bool) -> None:
 
 def whereabouts(what: str, out: Location) -> str:
     """The last lines of a command that keeps its findings."""
-    report = f"\nThe report is {str(out).rstrip('/')}/{REPORT}" * has_report(open_store(out))
+    report = provided(
+        has_report(open_store(out)), f"\nThe report is {str(out).rstrip('/')}/{REPORT}"
+    )
     return f"{what} are in {out}{report}"

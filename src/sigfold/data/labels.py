@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,69 +12,72 @@ from sigfold.arrays import Bools, Floats
 from sigfold.data.columns import Columns, Roster, find_label, label_key
 from sigfold.errors import InputError
 from sigfold.options.spec import Spec
-from sigfold.procedure.procedure import Target
+from sigfold.validation.outcome import CensoredTime, Classes, Number, Outcome, TieredClasses
 from sigfold.wording import count, listing, suggestion
 
+MAX_CLASSES = 50
 MEANS_EVENT = ("1", "yes", "y", "true", "event", "dead", "died", "deceased")
 MEANS_CENSORED = ("0", "no", "n", "false", "censored", "alive", "living")
-_FEW_NUMBERS = 5
-
-MAX_CLASSES = 50
 MEANS_CONTROL = ("control", "controls", "ctrl", "healthy", "normal")
 _MEANS_POSITIVE = ("1", "yes", "true", "case", "positive")
+_FEW_NUMBERS = 5
 
 
-def read_target(
-    columns: Columns, spec: Spec, roster: Roster, notes: list[str]
-) -> tuple[Target, dict[str, str]]:
-    """The outcome of the samples that stay in the roster, and the class of each label."""
+class Labelled(NamedTuple):
+    outcome: Outcome  # Of the samples that stay in the roster, in its order.
+    pools: dict[str, str]  # The class of each label in the sheet.
+    notes: list[str]
+
+
+def read_outcome(columns: Columns, spec: Spec, roster: Roster) -> Labelled:
+    """Samples that have none leave the roster."""
     if spec.horizon and spec.event is None:
         raise InputError("--horizon is for a censored time. Name the event's column with --event.")
-    if spec.event is None and _outcome_type(columns, spec, roster, notes) == "classes":
-        return read_classes(columns, spec, roster, notes)
-    if spec.classes or spec.positive or spec.tiers or spec.outcome_type == "classes":
+    names_classes = spec.classes or spec.positive or spec.tiers or spec.outcome_type == "classes"
+    if spec.event is None and spec.outcome_type != "number":
+        if names_classes or _looks_like_classes(columns, spec.outcome, roster.kept):
+            return _read_classes(columns, spec, roster)
+    elif names_classes:
         raise InputError(
             "--classes, --positive and --tiers are for classes, and this outcome is a number or "
             "a time. Drop them."
         )
-    return _read_numbers(columns, spec, roster), {}
-
-
-def _read_numbers(columns: Columns, spec: Spec, roster: Roster) -> Target:
-    values = columns.numbers(spec.outcome, "--outcome", roster.kept)
-    roster.keep(~np.isnan(values), "no outcome")
-    events = None
-    if spec.event is not None:
-        events = _read_events(columns, spec.event, values, roster)[roster.rows()].tolist()
-    values = values[roster.rows()]
-    if np.ptp(values) == 0:
+    outcome = read_numbers(columns, spec.outcome, spec.event, roster).take(roster.rows())
+    if isinstance(outcome, CensoredTime) and not outcome.event.any():
+        raise InputError(
+            f"There are no events in {spec.event!r} among these samples, so there is nothing to "
+            "learn. Check --event and --where."
+        )
+    n_distinct, notes = np.unique(outcome.values).size, []
+    if n_distinct == 1:
         raise InputError(
             f"Every sample has the same {spec.outcome!r}, so there is nothing to predict. Check "
             "--outcome and --where."
         )
-    horizon = None
-    if events is not None:  # The default has one digit, so that no one sample moves it.
-        horizon = spec.horizon or float(f"{np.median(values[values > 0]):.1g}")
-    if spec.horizon and spec.horizon > values.max():
-        raise InputError(
-            f"--horizon {spec.horizon:g} is after the last time, {values.max():g}. Give it in the "
-            "same unit."
+    if isinstance(outcome, CensoredTime):
+        outcome = replace(outcome, horizon=_horizon(outcome.values, spec.horizon))
+    elif n_distinct <= _FEW_NUMBERS and not spec.outcome_type:
+        notes.append(
+            f"{spec.outcome!r} was taken as a number. If its {n_distinct} values are codes, add "
+            "--outcome-type classes."
         )
-    return Target(values=values.tolist(), events=events, horizon=horizon)
+    return Labelled(outcome, {}, notes)
 
 
-def _read_events(columns: Columns, name: str, times: Floats, roster: Roster) -> Floats:
-    event = read_events(columns, name, times, roster.kept)
+def read_numbers(
+    columns: Columns, name: str, event_name: str | None, roster: Roster
+) -> Number | CensoredTime:
+    """For every sample of the sheet. Those that lack either column leave the roster."""
+    values = columns.numbers(name, "--outcome", roster.kept)
+    roster.keep(~np.isnan(values), "no outcome")
+    if event_name is None:
+        return Number(values)
+    event = _read_events(columns, event_name, values, roster.kept)
     roster.keep(~np.isnan(event), "no event status")
-    if not event[roster.kept].any():
-        raise InputError(
-            f"There are no events in {name!r} among these samples, so there is nothing to "
-            "learn. Check --event and --where."
-        )
-    return event
+    return CensoredTime(values, event)
 
 
-def read_events(columns: Columns, name: str, times: Floats, among: Bools) -> Floats:
+def _read_events(columns: Columns, name: str, times: Floats, among: Bools) -> Floats:
     """1 for an event, 0 for censoring, NaN where neither is given. The times are checked too."""
     if (negative := np.flatnonzero(among & (times < 0))).size:
         raise InputError(
@@ -89,40 +93,25 @@ def read_events(columns: Columns, name: str, times: Floats, among: Bools) -> Flo
     return np.where(keys == "", np.nan, np.isin(keys, MEANS_EVENT))
 
 
-def _outcome_type(
-    columns: Columns, spec: Spec, roster: Roster, notes: list[str]
-) -> Literal["classes", "number"]:
-    if spec.outcome_type or spec.classes or spec.positive or spec.tiers:
-        return spec.outcome_type or "classes"
-    values, is_text = (part[roster.kept] for part in columns.parse(spec.outcome, "--outcome"))
+def _horizon(times: Floats, given: float | None) -> float:
+    if given and given > times.max():
+        raise InputError(
+            f"--horizon {given:g} is after the last time, {times.max():g}. Give it in the same "
+            "unit."
+        )
+    # The default has one digit, so that no one sample moves it.
+    return given or float(f"{np.median(times[times > 0]):.1g}")
+
+
+def _looks_like_classes(columns: Columns, name: str, among: Bools) -> bool:
+    values, is_text = (part[among] for part in columns.parse(name, "--outcome"))
     numbers = values[~np.isnan(values)]
     n_distinct = np.unique(numbers).size
-    if (
-        n_distinct <= 2
-        or is_text.sum() > numbers.size
-        or (is_text.any() and n_distinct <= _FEW_NUMBERS)
-    ):
-        return "classes"
-    if n_distinct <= _FEW_NUMBERS:
-        notes.append(
-            f"{spec.outcome!r} was taken as a number. If its {n_distinct} values are codes, add "
-            "--outcome-type classes."
-        )
-    return "number"
+    is_mostly_text = is_text.sum() > numbers.size
+    return bool(n_distinct <= 2 or is_mostly_text or (is_text.any() and n_distinct <= _FEW_NUMBERS))
 
 
-def read_classes(
-    columns: Columns, spec: Spec, roster: Roster, notes: list[str]
-) -> tuple[Target, dict[str, str]]:
-    """The outcome of the samples that stay in the roster, and the class of each label."""
-    labels, class_of = _read_labels(columns, spec, roster, notes)
-    return (_tiered if spec.tiers else _classified)(labels, class_of, spec)
-
-
-def _read_labels(
-    columns: Columns, spec: Spec, roster: Roster, notes: list[str]
-) -> tuple[list[str], dict[str, str]]:
-    """The class of each sample that stays, and of each label."""
+def _read_classes(columns: Columns, spec: Spec, roster: Roster) -> Labelled:
     labels = np.array(columns.labels(spec.outcome, "--outcome", spec.classes), object)
     cells = columns.cells(spec.outcome, "--outcome")
     respelt = {
@@ -135,7 +124,6 @@ def _read_labels(
         merged = (
             f"Read {listing(sorted(respelt))}; to keep spellings apart, name each in --classes."
         )
-        notes.append(merged)
     roster.keep(labels != "", "no outcome")
     class_of = class_of_label(spec.classes, sorted(set(labels[roster.kept])), spec.outcome)
     roster.keep(np.isin(labels, list(class_of)), "class not in --classes")
@@ -151,30 +139,31 @@ def _read_labels(
             f"{spec.outcome!r} has {len(classes)} classes ({listing(classes, 3)}); the limit is "
             f"{MAX_CLASSES}. Check --outcome, or choose or pool them with --classes."
         )
-    return [class_of[label] for label in labels[roster.rows()]], class_of
+    of_samples = [class_of[label] for label in labels[roster.rows()]]
+    notes = [merged] if merged else []
+    if not spec.tiers:
+        return Labelled(_classified(of_samples, classes, spec), class_of, notes)
+    outcome = _tiered(of_samples, classes, spec)
+    controls = dict.fromkeys(outcome.tier_names, outcome.names[0])
+    pools = {label: controls.get(name, name) for label, name in class_of.items()}
+    return Labelled(outcome, pools, notes)
 
 
-def _classified(
-    labels: list[str], class_of: dict[str, str], spec: Spec
-) -> tuple[Target, dict[str, str]]:
-    classes = list(dict.fromkeys(class_of.values()))
+def _classified(of_samples: list[str], classes: list[str], spec: Spec) -> Classes:
     if len(classes) == 2:
-        classes = positive_last(classes, Counter(labels), spec.positive, bool(spec.classes))
+        classes = positive_last(classes, Counter(of_samples), spec.positive, bool(spec.classes))
     elif spec.positive:
         raise InputError(
             f"--positive needs two classes, not {len(classes)}. Choose or pool them with --classes."
         )
     else:
-        classes.sort()
-    return Target(values=[classes.index(label) for label in labels], classes=classes), class_of
+        classes = sorted(classes)
+    return Classes.of(np.array([*map(classes.index, of_samples)], float), classes)
 
 
-def _tiered(
-    labels: list[str], class_of: dict[str, str], spec: Spec
-) -> tuple[Target, dict[str, str]]:
-    classes = list(dict.fromkeys(class_of.values()))
-    tiers = list(dict.fromkeys(class_named(name, classes, "--tiers") for name in spec.tiers))
-    cases = [name for name in classes if name not in tiers]
+def _tiered(of_samples: list[str], classes: list[str], spec: Spec) -> TieredClasses:
+    names = list(dict.fromkeys(class_named(name, classes, "--tiers") for name in spec.tiers))
+    cases = [name for name in classes if name not in names]
     if len(cases) != 1 or (
         spec.positive and class_named(spec.positive, classes, "--positive") != cases[0]
     ):
@@ -182,14 +171,8 @@ def _tiered(
             "--tiers names the controls, and must leave one class, the cases; it leaves "
             f"{listing(cases) or 'none'}. Choose or pool the classes with --classes."
         )
-    controls, numbers = "+".join(tiers), [[*cases, *tiers].index(label) for label in labels]
-    target = Target(
-        values=[number == 0 for number in numbers],
-        classes=[controls, *cases],
-        tiers=numbers,
-        tier_names=tiers,
-    )
-    return target, {label: controls if name in tiers else name for label, name in class_of.items()}
+    tiers = np.array([*map([*cases, *names].index, of_samples)], float)
+    return TieredClasses(1.0 * (tiers == 0), ("+".join(names), *cases), tiers, tuple(names))
 
 
 def class_named(name: str, known: list[str], option: str) -> str:

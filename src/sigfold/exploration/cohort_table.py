@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import stats
 
 from sigfold.arrays import Floats, Ints
 from sigfold.data.columns import Columns
@@ -61,6 +61,5 @@ def fisher(counts: Ints, seed: int) -> tuple[str, float]:
         return "", np.nan
     if counts.shape == (2, 2):
         return "Fisher", float(stats.fisher_exact(counts).pvalue)
-    tables = stats.random_table(counts.sum(1), counts.sum(0), seed=seed).rvs(_DRAWS)
-    drawn, own = (special.gammaln(each + 1).sum((-2, -1)) for each in (tables, counts))
-    return "Fisher, Monte Carlo", float((1 + np.sum(drawn >= own - 1e-7)) / (1 + _DRAWS))
+    method = stats.MonteCarloMethod(n_resamples=_DRAWS, rng=np.random.RandomState(seed))
+    return "Fisher, Monte Carlo", stats.fisher_exact(counts, method=method).pvalue.item()

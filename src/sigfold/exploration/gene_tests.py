@@ -10,14 +10,15 @@ import pandas as pd
 from scipy.special import chdtrc
 from scipy.stats import ttest_ind_from_stats
 
-from sigfold.arrays import Floats, ratio, varies
+from sigfold.arrays import Floats, in_blocks, known_mean, ratio, varies
 from sigfold.stats.association import anova_p, benjamini_hochberg, bonferroni, pearson_p, spearman_p
+from sigfold.stats.cox import RiskSets
 
 
 def moments(values: Floats) -> tuple[Floats, Floats, Floats]:
     """Each row's mean, standard deviation and number of values."""
     n = np.count_nonzero(~np.isnan(values), axis=1).astype(float)
-    mean = ratio(np.nansum(values, axis=1), n)
+    mean = known_mean(values, 1)
     variance = ratio(np.nansum((values - mean[:, None]) ** 2, axis=1), np.maximum(n - 1, 0))
     return mean, np.sqrt(variance), n
 
@@ -67,16 +68,13 @@ def against_number(genes: list[str], values: Floats, y: Floats) -> pd.DataFrame:
 
 def against_time(genes: list[str], values: Floats, time: Floats, event: Floats) -> pd.DataFrame:
     """Cox's score test with Breslow's ties, and the one-step estimate that goes with it."""
-    order = np.argsort(-time, kind="stable")
-    centred = values[:, order] - moments(values)[0][:, None]
-    time = time[order]
-    events = event[order] > 0
-    known, centred = ~np.isnan(centred), np.nan_to_num(centred)
-    last_at_risk = np.searchsorted(-time, -time[events], side="right") - 1
-    n = np.maximum(known.cumsum(1)[:, last_at_risk], 1)
-    mean, square = ((centred**power).cumsum(1)[:, last_at_risk] / n for power in (1, 2))
-    score = ((centred[:, events] - mean) * known[:, events]).sum(1)
-    information = ((square - mean**2) * known[:, events]).sum(1)
+    risk_sets = RiskSets.of(time[None], event[None], np.ones((1, time.size), bool))
+
+    def tested(some: slice) -> Floats:
+        centred = values[some] - known_mean(values[some], 1)[:, None]
+        return np.vstack(risk_sets.score_test(centred[None])).T
+
+    score, information = in_blocks(tested, *values.shape).T
     slope = score / np.where(information > 1e-12, information, np.nan)
     return pd.DataFrame(
         {"gene": genes, "log_hazard_ratio": slope, **_corrected("cox", chdtrc(1, score * slope))}

@@ -1,18 +1,28 @@
 """How the samples group themselves. Values are (n_samples, n_genes), NaN where missing."""
 
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import fcluster, leaves_list, linkage
 from scipy.spatial.distance import squareform
+from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
+from sklearn.metrics.pairwise import nan_euclidean_distances
 
-from sigfold.arrays import Floats, Ints, ratio
+from sigfold.arrays import Floats, Ints
 from sigfold.exploration.gene_tests import moments
+from sigfold.findings.types import Clustering
 from sigfold.options.spec import ExploreOptions
-from sigfold.storage.records import Record, rounded
 
 _HEAT_MAP_GENES = 30
+
+
+class Structure(NamedTuple):
+    variance_explained: list[float | None]
+    clustering: Clustering
+    tables: dict[str, pd.DataFrame]
 
 
 def describe_structure(
@@ -23,7 +33,7 @@ def describe_structure(
     labels: np.ndarray,
     k: int,
     options: ExploreOptions,
-) -> tuple[Record, dict[str, pd.DataFrame]]:
+) -> Structure:
     """Principal components, `k` clusters and a heat map. by_gene : (n_genes, n_samples)"""
     mean, sd, _ = moments(by_gene)
     variable, strongest = (
@@ -48,11 +58,8 @@ def describe_structure(
         "tree": merges.astype({"left": int, "right": int, "n_samples": int}),
         "cluster_values": _heat_map(standard, [genes[gene] for gene in shown], ids, order),
     }
-    shape = {
-        "variance_explained": list(map(rounded, shares.tolist())),
-        "clustering": {"n_genes": int(chosen.size), "chosen_by": options.cluster_on, "k": k},
-    }
-    return shape, tables
+    clustering = Clustering(n_genes=chosen.size, chosen_by=options.cluster_on, k=k)
+    return Structure(shares.tolist(), clustering, tables)
 
 
 def _heat_map(standard: Floats, genes: list[str], ids: list[str], order: Ints) -> pd.DataFrame:
@@ -74,11 +81,7 @@ def centred(values: Floats) -> Floats:
 
 def distances(values: Floats) -> Floats:
     """Euclidean over the genes that both samples have, scaled up to all genes, as in R's `dist`."""
-    known, filled = 1.0 * ~np.isnan(values), centred(values)
-    squares = filled**2 @ known.T
-    sums = np.maximum(squares + squares.T - 2 * filled @ filled.T, 0)
-    found = np.sqrt(ratio(sums * values.shape[1], known @ known.T))
-    np.fill_diagonal(found, 0)
+    found = nan_euclidean_distances(values - np.nanmean(values, axis=0))
     return np.nan_to_num(found, nan=np.nanmax(found))  # Nothing shared counts as furthest apart.
 
 
@@ -89,14 +92,12 @@ def average_linkage(values: Floats) -> Floats:
 def principal_components(values: Floats) -> tuple[Floats, Floats]:
     """The first two scores (n_samples, 2), and their shares of the variance."""
     padded = np.pad(centred(values), [(0, 0), (0, 1)])  # So that one gene has a second component.
-    left, lengths, _ = np.linalg.svd(padded, full_matrices=False)
-    scores = left[:, :2] * lengths[:2]
-    signs = np.sign(scores[np.abs(scores).argmax(0), [0, 1]])  # LAPACK's own are arbitrary.
-    return scores * signs, lengths[:2] ** 2 / (lengths**2).sum()
+    pca = PCA(2, svd_solver="full")
+    scores = pca.fit_transform(padded)
+    signs = np.sign(scores[np.abs(scores).argmax(0), [0, 1]])  # The furthest sample is positive.
+    return scores * signs, pca.explained_variance_ratio_
 
 
 def k_means(values: Floats, k: int, seed: int) -> Ints:
-    from sklearn.cluster import KMeans
-
     with warnings.catch_warnings(action="ignore"):  # Repeated samples may leave fewer clusters.
         return KMeans(k, n_init=10, random_state=seed).fit_predict(centred(values))

@@ -6,21 +6,19 @@ from pathlib import Path
 import pandas as pd
 
 from sigfold.errors import InputError
+from sigfold.findings.types import RunResult
 from sigfold.readers.cells import caseless
 from sigfold.readers.gene_lists import read_gene_sets
 from sigfold.stats.association import benjamini_hochberg
 from sigfold.storage.dataset_files import read_dataset
-from sigfold.storage.records import Record
 from sigfold.storage.run_directory import RunDirectory
 from sigfold.storage.store import Location
 from sigfold.wording import listing
 
 
-def enrichment_of_run(run: RunDirectory, result: Record, gmt: Location) -> pd.DataFrame:
+def enrichment_of_run(run: RunDirectory, result: RunResult, gmt: Location) -> pd.DataFrame:
     sets = read_gene_sets(Path(gmt).expanduser())
-    return enrichment(
-        result["panel"], read_dataset(run.dataset).gene_ids[: result["n_genes"]], sets
-    )
+    return enrichment(result.panel, read_dataset(run.dataset).gene_ids[: result.n_genes], sets)
 
 
 def enrichment(

@@ -1,48 +1,41 @@
 """How a model did on a blind cohort, and how each of its genes did."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from sigfold.arrays import Bools, Floats, Ints, numbered
 from sigfold.findings.shared_tables import (
-    class_sizes,
+    cohort_fields,
     confusion_table,
-    left_out_counts,
     left_out_table,
     risk_tables,
 )
+from sigfold.findings.types import BlindResult, GeneDiagnosis, SealIdentity, StoredTest, Tables
 from sigfold.findings.unblinding import Unblinded
 from sigfold.model.seal import Seal
 from sigfold.stats.classification import confusion, cutoff_at, roc_curve, weighted_auc
-from sigfold.stats.intervals import Interval, clopper_pearson
+from sigfold.stats.intervals import Estimate, clopper_pearson
 from sigfold.stats.survival import log_rank
-from sigfold.storage.records import Record, rounded
+from sigfold.storage.records import Record
 from sigfold.validation.inference import cohort_interval, cohort_test
-from sigfold.validation.metrics import HeldOut, metrics_for
-from sigfold.validation.outcome import Predictions, named, prediction_columns, risk_of
+from sigfold.validation.metrics import HeldOut
+from sigfold.validation.outcome import CensoredTime, Number, Predictions, TwoClasses, risk_of
 from sigfold.validation.resampling import Design
 
 _USUAL_FPR = 0.05
 
 
-@dataclass(frozen=True)
-class Evaluated:
-    result: Record
-    tables: dict[str, pd.DataFrame]
-
-
-def evaluate(cohort: Unblinded, prevalence: float | None) -> Evaluated:
-    outcome, classes, seal = cohort.outcome, cohort.predicted.classes, cohort.seal
-    held_out = HeldOut.of_all(outcome)
+def judge(cohort: Unblinded, prevalence: float | None) -> tuple[BlindResult, Tables]:
+    outcome, seal = cohort.outcome, cohort.seal
+    held_out, predictions = HeldOut.of_all(outcome), Predictions.stack([cohort.predictions])
     if seal is not None:
         held_out = replace(held_out, training_mean=np.array([seal.training.mean]))
-    predictions, names = Predictions.stack([cohort.predictions]), metrics_for(outcome)
     metrics = {
         name: found
-        for name in names
+        for name in outcome.metrics
         if (found := cohort_interval(name, held_out, predictions, cohort.subjects))
     }
     if np.count_nonzero(outcome.indicators().any(1)) == 1:
@@ -50,76 +43,62 @@ def evaluate(cohort: Unblinded, prevalence: float | None) -> Evaluated:
 
     tables = {"predictions": _predictions(cohort), "left_out": left_out_table(cohort.left_out)}
     calls, scores = cohort.predictions.calls, cohort.predictions.scores
-    extras: Record = {}
-    if classes:
+    of_this_kind: Record = {}
+    if classes := outcome.class_names:
         is_judged = outcome.sample_weights > 0
         counts = confusion(outcome.values, calls, 1.0 * is_judged, len(classes)).astype(int)
-        extras["n_correct"] = int(counts.trace())
-        extras["confusion"] = {
+        of_this_kind["n_correct"] = int(counts.trace())
+        of_this_kind["confusion"] = {
             name: dict(zip(classes, row, strict=True))
             for name, row in zip(classes, counts.tolist(), strict=True)
         }
         tables["confusion"] = confusion_table(classes, n_samples=counts)
-    if outcome.kind == "two classes":
+    if isinstance(outcome, TwoClasses):
         metrics |= _predictive_values(counts, metrics, prevalence)
         if "auc" in metrics:
             tables["roc_curve"] = pd.DataFrame(roc_curve(scores[1], outcome.values > 0)._asdict())
-    if outcome.kind == "a censored time" and outcome.event is not None:
+    if isinstance(outcome, CensoredTime):
         tables |= risk_tables(outcome, calls, risk_of(scores[0]))
-        extras["log_rank"] = log_rank(outcome.values, outcome.event, calls.astype(int))._asdict()
+        of_this_kind["log_rank"] = log_rank(outcome.values, outcome.event, calls.astype(int))
     if seal is not None and seal.inputs:
-        tables["gene_diagnosis"], extras["gene_diagnosis"] = diagnose(seal, cohort)
+        tables["gene_diagnosis"], of_this_kind["gene_diagnosis"] = _diagnose(seal, cohort)
 
-    statistic = names[0]
-    test = _test(statistic, cohort, held_out, predictions) if statistic in metrics else None
-    result = {
-        "n_samples": len(cohort.rows),
-        "outcome": cohort.predicted.column,
-        "outcome_kind": outcome.kind,
-        "classes": class_sizes(outcome, classes),
-        "positive": classes[1] if outcome.kind == "two classes" else None,
-        "tolerance": outcome.tolerance,
-        "prevalence": prevalence,
-        "left_out": left_out_counts(cohort.left_out),
-        "in_training": seal.in_training if seal else {},
-        "is_blind": cohort.is_blind,
-        "seal": _identity(seal) if seal else None,
-        "metrics": list(metrics),
-        **rounded({name: interval._asdict() for name, interval in metrics.items()} | extras),
-        "permutation": test,
-        "notes": cohort.notes,
-    }
-    return Evaluated(result, tables)
+    statistic = outcome.metrics[0]
+    result = BlindResult(
+        **cohort_fields(outcome, cohort.predicted.column, cohort.left_out),
+        prevalence=prevalence,
+        in_training=seal.in_training if seal else {},
+        is_blind=cohort.is_blind,
+        seal=seal and SealIdentity(**seal.model_dump(include=set(SealIdentity.model_fields))),
+        metrics=metrics,
+        **of_this_kind,
+        permutation=_test(statistic, cohort, held_out, predictions)
+        if statistic in metrics
+        else None,
+        notes=cohort.notes,
+    )
+    return result, tables
 
 
 def _predictions(cohort: Unblinded) -> pd.DataFrame:
-    outcome, classes = cohort.outcome, cohort.predicted.classes
-    return pd.DataFrame(
-        {
-            "sample": cohort.sample_ids,
-            "observed": named(outcome.values, classes),
-            **({} if outcome.event is None else {"event": outcome.event}),
-            **prediction_columns(cohort.predictions, outcome.kind, classes, None),
-        }
-    )
+    outcome = cohort.outcome
+    columns = outcome.truth_columns() | outcome.prediction_columns(cohort.predictions)
+    return pd.DataFrame({"sample": cohort.sample_ids, **columns})
 
 
-def _test(statistic: str, cohort: Unblinded, held_out: HeldOut, predictions: Predictions) -> Record:
+def _test(
+    statistic: str, cohort: Unblinded, held_out: HeldOut, predictions: Predictions
+) -> StoredTest:
     subjects, nothing = cohort.subjects, np.zeros_like(cohort.subjects)
     varies_within = bool(numbered(subjects, cohort.outcome.values).max() > subjects.max())
     design, rng = Design(subjects, nothing, nothing, varies_within), np.random.default_rng(0)
     test = cohort_test(statistic, held_out, predictions, lambda: design.permute(rng))
-    return {"statistic": statistic, **test._asdict()}
-
-
-def _identity(seal: Seal) -> Record:
-    fields = {"model_sha256", "data_sha256", "predictions_sha256", "method"}
-    return {"sha256": seal.sha256, **seal.model_dump(include=fields)}
+    return StoredTest(statistic=statistic, **test._asdict())
 
 
 def _predictive_values(
-    counts: Ints, metrics: dict[str, Interval], prevalence: float | None
-) -> dict[str, Interval]:
+    counts: Ints, metrics: dict[str, Estimate], prevalence: float | None
+) -> dict[str, Estimate]:
     """At a stated prevalence, their limits come from those of sensitivity and specificity."""
     if "sensitivity" not in metrics or "specificity" not in metrics:
         return {}
@@ -130,13 +109,14 @@ def _predictive_values(
     cleared = (1 - prevalence) * np.array(metrics["specificity"])
     both = {"ppv": (found, 1 - prevalence - cleared), "npv": (cleared, prevalence - found)}
     return {
-        name: Interval(*(right / np.maximum(right + wrong, 1e-300)).tolist())
+        name: Estimate(*(right / np.maximum(right + wrong, 1e-300)).tolist())
         for name, (right, wrong) in both.items()
         if called[name][1]
     }
 
 
-def diagnose(seal: Seal, cohort: Unblinded) -> tuple[pd.DataFrame, Record]:
+def _diagnose(seal: Seal, cohort: Unblinded) -> tuple[pd.DataFrame, GeneDiagnosis]:
+    """Why a signature failed: each gene in training, beside the same gene here."""
     labels, blind_labels = np.array(seal.training.outcome), cohort.outcome.values
     if cohort.predicted.classes != seal.outcome.classes:  # The other class was named positive.
         blind_labels = 1 - blind_labels
@@ -148,9 +128,9 @@ def diagnose(seal: Seal, cohort: Unblinded) -> tuple[pd.DataFrame, Record]:
             blind = np.array(seal.inputs[gene], float)[cohort.rows]
             shift = _shift(training, labels, blind, blind_labels, by_class)
             row = {"gene": gene, "shift_in_training_sds": shift}
-            if seal.outcome.kind == "two classes":
+            if isinstance(cohort.outcome, TwoClasses):
                 row |= _as_a_marker(training, labels > 0, blind, blind_labels > 0, seal.settings)
-            elif seal.outcome.kind == "a number":
+            elif isinstance(cohort.outcome, Number):
                 row |= {
                     "correlation_training": pd.Series(training).corr(pd.Series(labels)),
                     "correlation_blind": pd.Series(blind).corr(pd.Series(blind_labels)),
@@ -167,17 +147,16 @@ def diagnose(seal: Seal, cohort: Unblinded) -> tuple[pd.DataFrame, Record]:
             figures |= {
                 name: float(table[name].mean()) for name in ("accuracy_training", "accuracy_blind")
             }
-    return table, figures
+    return table, GeneDiagnosis(**figures)
 
 
 def _shift(
     training: Floats, labels: Floats, blind: Floats, blind_labels: Floats, by_class: bool
 ) -> float:
     """Like is compared with like, so that another mix of classes is not taken for a shift."""
-    groups = [
-        (labels * by_class == k, blind_labels * by_class == k)
-        for k in np.unique(blind_labels * by_class)
-    ]
+    if not by_class:
+        labels, blind_labels = np.zeros_like(labels), np.zeros_like(blind_labels)
+    groups = [(labels == k, blind_labels == k) for k in np.unique(blind_labels)]
     return float(
         np.nanmean([np.nanmean(blind[new]) - np.nanmean(training[old]) for old, new in groups])
         / np.nanstd(training)

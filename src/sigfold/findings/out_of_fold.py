@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 
 from sigfold.arrays import Bools, Floats, Ints, ratio
+from sigfold.findings.types import BrierScores
 from sigfold.procedure.procedure import Procedure
 from sigfold.stats.calibration import Calibration, brier_score, cross_fitted
-from sigfold.stats.intervals import Interval, wilson
-from sigfold.storage.records import Record
+from sigfold.stats.intervals import Estimate, wilson
 from sigfold.validation.inference import (
     cohort_gain,
     cohort_interval,
     fold_interval,
     nested_interval,
 )
-from sigfold.validation.metrics import METRICS, HeldOut, Parts, is_wrong
-from sigfold.validation.outcome import Predictions
+from sigfold.validation.metrics import METRICS, HeldOut, Parts
+from sigfold.validation.outcome import CensoredTime, Predictions
 
 _BINS = 5
 _HEADER = ["class", "n_samples", "probability", "frequency", "frequency_low", "frequency_high"]
@@ -33,17 +33,21 @@ class OutOfFold:
     is_real: Bools  # (n_splits, n_held_out); the rest is padding
 
     @classmethod
-    def of(cls, procedure: Procedure, predictions: list[Record]) -> Self:
+    def of(cls, procedure: Procedure, predictions: list[Predictions]) -> Self:
+        """From each fold's own."""
         problems = procedure.problems("folds", np.arange(procedure.n_splits))
         held_out = HeldOut.of(problems.outcome, problems.train, ~problems.train)
         length = held_out.rows.shape[1]
 
-        def padded(values: list[float]) -> Floats:
-            array = np.array(values)
+        def padded(array: Floats) -> Floats:
             return np.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, length - array.shape[-1])])
 
         each = [
-            Predictions(**{name: padded(values) for name, values in fold.items()})
+            Predictions(
+                padded(fold.calls),
+                padded(fold.scores),
+                None if fold.times is None else padded(fold.times),
+            )
             for fold in predictions
         ]
         is_real = np.arange(length) < (~problems.train).sum(1, keepdims=True)
@@ -56,8 +60,8 @@ class OutOfFold:
 
     @cached_property
     def flat(self) -> Predictions:
-        calls, scores, times = vars(self.predictions).values()
-        scores = np.moveaxis(scores, 1, 0)[:, self.is_real]
+        calls, times = self.predictions.calls, self.predictions.times
+        scores = np.moveaxis(self.predictions.scores, 1, 0)[:, self.is_real]
         return Predictions(
             calls[self.is_real], scores, None if times is None else times[self.is_real]
         )
@@ -70,9 +74,9 @@ class OutOfFold:
     def parts(self, metric: str) -> Parts:
         return METRICS[metric].parts(self.held_out, self.predictions)
 
-    def interval(self, metric: str, members: Bools | None = None) -> Interval | None:
+    def estimate(self, metric: str, members: Bools | None = None) -> Estimate | None:
         """Among these samples, or all. None if no fold has what the metric needs."""
-        outcome, subjects = self.procedure.outcome, self.procedure.layout.design.subjects
+        outcome, subjects = self.procedure.outcome, self.procedure.design.subjects
         members = np.ones(subjects.size, bool) if members is None else members
         held_out = self.held_out.among(members)
         splits = np.flatnonzero(held_out.weights.any(1))
@@ -89,10 +93,10 @@ class OutOfFold:
             metric, parts, self.procedure.repeats, self.test_to_train, among, subjects[members]
         )
 
-    def gain_over(self, rival: "OutOfFold", metric: str) -> Interval:
+    def gain_over(self, rival: "OutOfFold", metric: str) -> Estimate:
         """The paired difference."""
         if self.procedure.n_splits == 1:
-            subjects = self.procedure.layout.design.subjects[self.rows]
+            subjects = self.procedure.design.subjects[self.rows]
             return cohort_gain(metric, self.held_out, self.predictions, rival.predictions, subjects)
         (own, denominators), (other, _) = self.parts(metric), rival.parts(metric)
         return fold_interval(
@@ -108,18 +112,13 @@ class OutOfFold:
     def sample_losses(self) -> Floats:
         """Each sample's error rate or, for a number with no tolerance, the size of its misses."""
         truth, outcome = self.held_out.truth, self.procedure.outcome
-        counts_errors = outcome.n_classes or outcome.tolerance
-        losses = (
-            is_wrong(truth, self.predictions)
-            if counts_errors
-            else np.abs(self.predictions.calls - truth.values)
-        )
-        is_judged = (outcome.sample_weights > 0) & (outcome.kind != "a censored time")
-        return np.where(is_judged, self.sample_means(losses), np.nan)
-
-
-def interval_columns(name: str, interval: Interval | None) -> dict[str, float]:
-    return dict(zip((name, f"{name}_low", f"{name}_high"), interval or (np.nan,) * 3, strict=True))
+        if isinstance(outcome, CensoredTime):  # No one sample's risk is right or wrong.
+            return np.full(outcome.values.size, np.nan)
+        if "error" in outcome.metrics:
+            losses = self.sample_means(truth.is_wrong(self.predictions))
+        else:
+            losses = self.sample_means(np.abs(self.predictions.calls - truth.values))
+        return np.where(outcome.sample_weights > 0, losses, np.nan)
 
 
 @dataclass(frozen=True)
@@ -136,20 +135,20 @@ class Probabilities:
         procedure, rows, scores = out_of_fold.procedure, out_of_fold.rows, out_of_fold.flat.scores
         members = procedure.outcome.indicators()[:, rows]
         weights = procedure.outcome.sample_weights[rows] / np.bincount(rows)[rows]
-        honest = cross_fitted(scores, members, weights, procedure.layout.design.subjects[rows])
+        honest = cross_fitted(scores, members, weights, procedure.design.subjects[rows])
         return cls(Calibration.fit(scores, members, weights), honest, members, weights)
 
-    def figures(self) -> Record:
+    def brier_scores(self) -> BrierScores:
         shares = np.average(self.members, axis=1, weights=self.weights)[:, None]
-        return {
-            "brier": brier_score(self.honest, self.members, self.weights),
-            "brier_of_class_sizes_alone": brier_score(shares, self.members, self.weights),
-        }
+        return BrierScores(
+            brier=brier_score(self.honest, self.members, self.weights),
+            brier_of_class_sizes_alone=brier_score(shares, self.members, self.weights),
+        )
 
     def table(self, classes: list[str]) -> pd.DataFrame:
         """Predicted against observed frequency, in fifths of the probability."""
         rows = []
-        for k in range(len(classes) == 2, len(classes)):
+        for k in [1] if len(classes) == 2 else range(len(classes)):
             bins = np.minimum(self.honest[k] * _BINS, _BINS - 1).astype(int)
             for own in (bins == each for each in np.unique(bins[self.weights > 0])):
                 n, weights = self.weights[own].sum(), self.weights[own]

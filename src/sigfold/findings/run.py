@@ -1,136 +1,118 @@
-"""Turn a complete set of task results into the run's findings."""
+"""From a run's fits to its findings."""
 
 import platform
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 
-import pandas as pd
+import numpy as np
 
 from sigfold.findings.out_of_fold import OutOfFold, Probabilities
-from sigfold.findings.shared_tables import class_sizes, left_out_counts
-from sigfold.findings.tables import make_tables, subgroup_trends
-from sigfold.jobs.job import Job
-from sigfold.jobs.plan import Results
-from sigfold.model.locked import LockedModel
+from sigfold.findings.shared_tables import cohort_fields
+from sigfold.findings.tables import make_tables
+from sigfold.findings.types import (
+    PreprocessingDone,
+    Provenance,
+    RunFindings,
+    RunResult,
+    StoredTest,
+    Tables,
+    Validation,
+)
+from sigfold.model.locked import LockedModel, Predicted, Training
+from sigfold.preprocessing.scaling import Calibrator
+from sigfold.procedure.fits import FinalFit, RunFits
+from sigfold.procedure.procedure import Origin, Preprocessing, Study, is_leave_one_out
+from sigfold.readers.recipe import narrow
 from sigfold.stats.association import spearman
-from sigfold.storage.records import Record, rounded
-from sigfold.storage.run_directory import Findings
-from sigfold.validation.metrics import apparent_metric
+from sigfold.stats.calibration import Calibration
+from sigfold.storage.records import Record
+from sigfold.validation.resampling import RandomSplits
 from sigfold.version import __version__
 from sigfold.wording import listing
 
 _LIBRARIES = ("numpy", "scipy", "numba", "pandas", "pyarrow")
 
 
-def merge(job: Job, results: Results) -> Findings:
-    out_of_fold = OutOfFold.of(job.procedure, [fold["predictions"] for fold in results.folds])
-    probabilities = Probabilities.of(out_of_fold) if job.procedure.classes else None
-    tables = make_tables(job, results, out_of_fold, probabilities)
-    model = LockedModel.of_run(
-        job, results.final, probabilities.calibration if probabilities else None
+def run_findings(study: Study, fits: RunFits, origin: Origin) -> RunFindings:
+    out_of_fold = OutOfFold.of(study.procedure, [fold.predictions for fold in fits.folds])
+    probabilities = Probabilities.of(out_of_fold) if study.procedure.outcome.n_classes else None
+    tables = make_tables(study, fits, out_of_fold, probabilities)
+    return RunFindings(
+        _result(study, fits, out_of_fold, probabilities, tables),
+        _model(study, fits.final, probabilities.calibration if probabilities else None),
+        _provenance(study, origin),
+        tables,
     )
-    # No times, paths or host names, so that equal jobs give equal bytes.
-    result = {
-        **_setting(job, results, out_of_fold),
-        **_figures(job, results, out_of_fold, tables),
-        "calibration": rounded(probabilities.figures()) if probabilities else None,
-        "notes": job.notes + results.final["notes"] + _never_called(job, out_of_fold),
-    }
-    return Findings(result, model.model_dump(mode="json"), _provenance(job), tables)
 
 
-def _never_called(job: Job, out_of_fold: OutOfFold) -> list[str]:
-    classes = job.procedure.classes
-    uncalled = [name for k, name in enumerate(classes) if k not in out_of_fold.flat.calls]
-    if not uncalled:
-        return []
-    note = f"No held-out sample was ever called {listing(uncalled)}."
-    if len(classes) == 2:
-        note += " --sensitivity or --specificity sets a cut-off for a rare class."
-    return [note]
-
-
-def _setting(job: Job, results: Results, out_of_fold: OutOfFold) -> Record:
-    procedure = job.procedure
-    outcome, layout, steps = procedure.outcome, procedure.layout, procedure.preprocessing
-    one = "subject" if layout.design.has_repeats else "sample"
-    n_empty = sum(not fold["panel"] for fold in results.folds)
-    return {
-        "method": procedure.method,
-        "n_samples": len(job.sample_ids),
-        "n_subjects": layout.design.n_subjects,
-        "n_genes": job.n_genes,
-        "candidates": [variable.name for variable in procedure.candidates],
-        "covariates": [variable.name for variable in procedure.covariates],
-        "outcome": job.spec.outcome,
-        "outcome_kind": outcome.kind,
-        "classes": class_sizes(outcome, procedure.classes),
-        "positive": procedure.classes[1] if outcome.kind == "two classes" else None,
-        "tolerance": outcome.tolerance,
-        "left_out": left_out_counts(job.left_out),
-        "preprocessing": {
-            "scaling": [step.model_dump(exclude={"values"}) for step in steps.scaling],
-            **{"quantile": False, "combat": [], "removed": []},
-            **{key: each for step in steps.steps for key, each in step.described().items()},
-        },
-        "validation": {
-            **layout.model_dump(include={"folds", "repeats", "holdout"}),
-            "left_out_in_turn": job.spec.leave_out or (one if layout.is_leave_one_out else None),
-            "splits": procedure.n_splits,
-            "test_to_train": rounded(out_of_fold.test_to_train),
-            "statistic": procedure.statistic,
-            "seed": procedure.seed,
-            "empty_panels": n_empty if procedure.method_for("folds").sizes() else 0,
-        },
-    }
-
-
-def _figures(
-    job: Job, results: Results, out_of_fold: OutOfFold, tables: Mapping[str, pd.DataFrame]
-) -> Record:
-    procedure, final = job.procedure, results.final
-    intervals = {name: out_of_fold.interval(name) for name in procedure.metrics}
-    test = {
-        "statistic": procedure.statistic,
-        "observed": rounded(results.observed),
-        **results.test()._asdict(),
-    }
+def _result(
+    study: Study,
+    fits: RunFits,
+    out_of_fold: OutOfFold,
+    probabilities: Probabilities | None,
+    tables: Tables,
+) -> RunResult:
+    procedure, final = study.procedure, fits.final
+    estimates = {name: out_of_fold.estimate(name) for name in procedure.metrics}
+    test = StoredTest(statistic=procedure.statistic, observed=fits.observed, **fits.test._asdict())
     correlations = {
         name: spearman(table["observed"].to_numpy(float), table["predicted"].to_numpy(float))
         for name, table in tables.items()
         if {"observed", "predicted"} <= set(table)
     }
-    panels = [fold["panel"] for fold in results.folds]
-    return {
-        "panel": final["panel"],
-        "roles": final["roles"],
-        "nested": rounded({name: each._asdict() for name, each in intervals.items() if each}),
-        "apparent": rounded({apparent_metric(procedure.outcome): final["apparent"]}),
-        "permutation": test if job.permutations else None,
-        "stability": rounded(stability(panels, job.n_genes + len(procedure.candidates))),
-        "spearman": rounded({name: each._asdict() for name, each in correlations.items() if each}),
-        "subgroup_trends": rounded(subgroup_trends(job.subgroups, out_of_fold)),
-    }
-
-
-def _provenance(job: Job) -> Record:
-    return {
-        "spec": job.spec.model_dump(mode="json"),
-        "settings": job.procedure.settings,
-        "inputs": [source.model_dump() for source in job.inputs],
-        "values_sha256": job.procedure.values_sha256,
-        "reading_notes": job.reading_notes,
-        "code": job.code,
-        "versions": {
-            "sigfold": __version__,
-            "python": platform.python_version(),
-            **{library: version(library) for library in _LIBRARIES},
+    panels = [fold.panel for fold in fits.folds]
+    return RunResult(
+        **cohort_fields(procedure.outcome, study.spec.outcome, study.left_out),
+        method=procedure.method,
+        n_subjects=procedure.design.n_subjects,
+        n_genes=procedure.n_genes,
+        candidates=[variable.name for variable in procedure.candidates],
+        covariates=[variable.name for variable in procedure.covariates],
+        preprocessing=_preprocessing(procedure.preprocessing),
+        validation=_validation(study, panels, out_of_fold),
+        panel=final.panel,
+        roles=final.roles,
+        nested={name: each for name, each in estimates.items() if each},
+        apparent={procedure.outcome.apparent_metric: final.apparent},
+        permutation=test if study.permutations else None,
+        stability=stability(panels, procedure.n_genes + len(procedure.candidates)),
+        spearman={name: each for name, each in correlations.items() if each},
+        subgroup_trends={
+            each.column: spearman(np.array(each.numbers, float), out_of_fold.sample_losses())
+            for each in study.subgroups
+            if each.numbers
         },
-        "created": job.created,
-        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
-    }
+        calibration=probabilities.brier_scores() if probabilities else None,
+        notes=study.notes + final.notes + _never_called(out_of_fold),
+    )
+
+
+def _preprocessing(preprocessing: Preprocessing) -> PreprocessingDone:
+    entries: Record = {"quantile": False, "combat": [], "removed": []}
+    for step in preprocessing.steps:
+        entries |= step.described()
+    return PreprocessingDone(scaling=preprocessing.scaling, **entries)
+
+
+def _validation(study: Study, panels: list[list[str]], out_of_fold: OutOfFold) -> Validation:
+    procedure, splitter = study.procedure, study.procedure.splitter
+    left_out_in_turn = study.spec.leave_out
+    if not left_out_in_turn and is_leave_one_out(splitter):
+        left_out_in_turn = "subject" if procedure.design.has_repeats else "sample"
+    chooses_genes = bool(procedure.method_for("folds").sizes())
+    return Validation(
+        folds=splitter.n_splits // splitter.repeats,
+        repeats=splitter.repeats,
+        holdout=splitter.share if isinstance(splitter, RandomSplits) else None,
+        left_out_in_turn=left_out_in_turn,
+        splits=splitter.n_splits,
+        test_to_train=out_of_fold.test_to_train,
+        statistic=procedure.statistic,
+        seed=procedure.seed,
+        empty_panels=panels.count([]) if chooses_genes else 0,
+    )
 
 
 def stability(panels: Sequence[Sequence[str]], n_genes: int) -> float | None:
@@ -145,3 +127,63 @@ def stability(panels: Sequence[Sequence[str]], n_genes: int) -> float | None:
     overlap = sum(times * (times - 1) for times in chosen.values()) / (n_panels * (n_panels - 1))
     by_chance = size**2 / n_genes
     return (overlap - by_chance) / (size - by_chance)
+
+
+def _never_called(out_of_fold: OutOfFold) -> list[str]:
+    classes = out_of_fold.procedure.outcome.class_names
+    uncalled = [name for k, name in enumerate(classes) if k not in out_of_fold.flat.calls]
+    if not uncalled:
+        return []
+    note = f"No held-out sample was ever called {listing(uncalled)}."
+    if len(classes) == 2:
+        note += " --sensitivity or --specificity sets a cut-off for a rare class."
+    return [note]
+
+
+def _model(study: Study, final: FinalFit, calibration: Calibration | None) -> LockedModel:
+    procedure, outcome = study.procedure, study.procedure.outcome
+    chosen = [each for each in procedure.candidates if each.name in final.panel]
+    read = {*final.assay, *final.marker_genes}
+    return LockedModel(
+        method=procedure.method,
+        settings=procedure.settings,
+        outcome=Predicted.of(outcome, study.spec.outcome, study.pools),
+        panel=final.panel,
+        variables=procedure.covariates + chosen,
+        scaling=[
+            Calibrator(values={gene: v for gene, v in step.values.items() if gene in read})
+            if isinstance(step, Calibrator)
+            else step
+            for step in procedure.preprocessing.scaling
+        ],
+        steps=final.steps,
+        predictor=final.predictor,
+        calibration=calibration,
+        genes=final.assay,
+        recipe=narrow(study.recipe, final.assay),
+        training=Training(
+            samples=study.sample_ids,
+            outcome=outcome.values.tolist(),
+            mean=float(outcome.training_mean(np.ones(procedure.n_samples, bool))),
+            inputs=final.inputs,
+            marker_genes=final.marker_genes,
+        ),
+    )
+
+
+def _provenance(study: Study, origin: Origin) -> Provenance:
+    return Provenance(
+        spec=study.spec,
+        settings=study.procedure.settings,
+        inputs=origin.inputs,
+        values_sha256=study.procedure.values_sha256,
+        reading_notes=study.reading_notes,
+        code=origin.code,
+        versions={
+            "sigfold": __version__,
+            "python": platform.python_version(),
+            **{library: version(library) for library in _LIBRARIES},
+        },
+        created=origin.created,
+        finished=datetime.now(UTC).isoformat(timespec="seconds"),
+    )

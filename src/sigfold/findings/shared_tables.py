@@ -7,16 +7,24 @@ import numpy as np
 import pandas as pd
 
 from sigfold.arrays import Floats
-from sigfold.stats.survival import confidence_band, kaplan_meier, risk_by
-from sigfold.validation.outcome import RISK_GROUPS, Outcome
+from sigfold.model.locked import Predicted
+from sigfold.stats.survival import Curve, confidence_band, kaplan_meier, risk_by
+from sigfold.storage.records import Record
+from sigfold.validation.outcome import RISK_GROUPS, CensoredTime, Outcome, TwoClasses
 
 
-def class_sizes(outcome: Outcome, classes: list[str]) -> dict[str, int]:
-    return dict(zip(classes, outcome.indicators().sum(-1).astype(int).tolist(), strict=True))
-
-
-def left_out_counts(reasons: Mapping[str, str]) -> dict[str, int]:
-    return dict(sorted(Counter(reasons.values()).items()))
+def cohort_fields(outcome: Outcome, column: str, left_out: Mapping[str, str]) -> Record:
+    """Those of `OfCohort`."""
+    predicted = Predicted.of(outcome, column, {})
+    return {
+        "n_samples": outcome.values.size,
+        "outcome": column,
+        "outcome_kind": outcome.kind,
+        "classes": outcome.class_sizes(),
+        "positive": outcome.names[1] if isinstance(outcome, TwoClasses) else None,
+        "tolerance": predicted.tolerance,
+        "left_out": dict(sorted(Counter(left_out.values()).items())),
+    }
 
 
 def left_out_table(reasons: Mapping[str, str]) -> pd.DataFrame:
@@ -30,23 +38,20 @@ def confusion_table(classes: list[str], **matrices: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(pairs | {name: matrix.ravel() for name, matrix in matrices.items()})
 
 
-def risk_tables(outcome: Outcome, groups: Floats, risks: Floats) -> dict[str, pd.DataFrame]:
+def survival_table(curve: Curve) -> pd.DataFrame:
+    low, high = confidence_band(curve)
+    table = pd.DataFrame({**curve._asdict(), "survival_low": low, "survival_high": high})
+    return table.rename(columns={"times": "time"})
+
+
+def risk_tables(outcome: CensoredTime, groups: Floats, risks: Floats) -> dict[str, pd.DataFrame]:
     """From each sample's group (1 for high risk, NaN for none) and its risk by the horizon."""
-    assert outcome.event is not None and outcome.horizon is not None
+    assert outcome.horizon is not None
     curves, rows = [], []
     for code in np.unique(groups[~np.isnan(groups)]):
         own, name = groups == code, RISK_GROUPS[int(code)]
         curve = kaplan_meier(outcome.values[own], outcome.event[own])
-        low, high = confidence_band(curve)
-        columns = {
-            "time": curve.times,
-            "at_risk": curve.at_risk,
-            "events": curve.events,
-            "survival": curve.survival,
-        }
-        curves.append(
-            pd.DataFrame({"group": name, **columns, "survival_low": low, "survival_high": high})
-        )
+        curves.append(pd.DataFrame({"group": name, **survival_table(curve)}))
         n_events = int(curve.events[curve.times <= outcome.horizon].sum())
         predicted, observed = risks[own].mean(), risk_by(curve, outcome.horizon)
         rows.append((name, int(own.sum()), n_events, outcome.horizon, predicted, observed))

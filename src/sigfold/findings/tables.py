@@ -7,58 +7,61 @@ import pandas as pd
 
 from sigfold.arrays import Floats, Ints, ratio
 from sigfold.data.variables import Subgroups
-from sigfold.findings.out_of_fold import OutOfFold, Probabilities, interval_columns
+from sigfold.findings.out_of_fold import OutOfFold, Probabilities
 from sigfold.findings.shared_tables import confusion_table, left_out_table, risk_tables
-from sigfold.jobs.job import Job
-from sigfold.jobs.plan import Results
-from sigfold.procedure.procedure import Procedure
-from sigfold.stats.association import spearman
+from sigfold.procedure.fits import FoldFit, RunFits
+from sigfold.procedure.procedure import Procedure, Study
 from sigfold.stats.classification import confusion
+from sigfold.stats.intervals import UNKNOWN, Estimate
 from sigfold.storage.records import Record
-from sigfold.validation.metrics import METRICS, apparent_metric, metrics_for, pool
-from sigfold.validation.outcome import named, prediction_columns, risk_of
+from sigfold.validation.metrics import METRICS, pool
+from sigfold.validation.outcome import Bands, CensoredTime, Number, TieredClasses, risk_of
 
 _LARGER_COHORTS = np.array([1, 1.5, 2])
 
 
 def make_tables(
-    job: Job, results: Results, out_of_fold: OutOfFold, probabilities: Probabilities | None
+    study: Study, fits: RunFits, out_of_fold: OutOfFold, probabilities: Probabilities | None
 ) -> dict[str, pd.DataFrame]:
-    outcome = job.procedure.outcome
+    outcome = study.procedure.outcome
     null = {
-        "permutation": np.arange(1, len(results.null) + 1),
-        job.procedure.statistic: np.array(results.null, float),
-        "at_least_as_good": np.array(results.as_good, bool),
+        "permutation": np.arange(1, len(fits.null) + 1),
+        study.procedure.statistic: np.array(fits.null, float),
+        "at_least_as_good": np.array(fits.as_good, bool),
     }
     tables = {
-        "predictions": _predictions(job, out_of_fold, probabilities),
-        "folds": _folds(job, out_of_fold),
+        "predictions": _predictions(study, out_of_fold, probabilities),
+        "folds": _folds(study, out_of_fold),
         "null_distribution": pd.DataFrame(null),
-        "error_by_panel_size": _by_panel_size(job, results),
-        **panel_tables(job, results),
-        **rival_tables(out_of_fold, results.folds),
-        "left_out": left_out_table(job.left_out),
+        "error_by_panel_size": _by_panel_size(study, fits),
+        **_panel_tables(study, fits),
+        **_rival_tables(out_of_fold, fits.folds),
+        "left_out": left_out_table(study.left_out),
     }
-    if outcome.kind == "a censored time":
+    if isinstance(outcome, CensoredTime):
         # A sample's group is the one that most repeats put it in.
         groups = np.floor(out_of_fold.sample_means(out_of_fold.predictions.calls) + 0.5)
         risks = out_of_fold.sample_means(risk_of(out_of_fold.predictions.scores[:, 0]))
         tables |= risk_tables(outcome, groups, risks)
     else:
-        tables["sample_errors"] = _sample_errors(job, out_of_fold)
+        tables["sample_errors"] = _sample_errors(study, out_of_fold)
     if probabilities:
-        tables["confusion"] = _confusion(job, out_of_fold)
-        tables["calibration"] = probabilities.table(job.procedure.classes)
-    if outcome.kind in ("a number", "bands of time"):
-        tables["predicted_vs_observed"] = _predicted_vs_observed(job, out_of_fold)
-    if outcome.kind == "bands of time":
-        tables["censoring"] = _censoring(job)
-    if job.subgroups:
-        tables["subgroups"] = subgroup_table(job.subgroups, out_of_fold)
-    if job.procedure.learning_curve:
-        tables["learning_curve"] = _learning_curve(job, results, out_of_fold)
-    stored = job.tables | results.final["tables"]
+        tables["confusion"] = _confusion(study, out_of_fold)
+        tables["calibration"] = probabilities.table(study.procedure.outcome.class_names)
+    if isinstance(outcome, Number | Bands):
+        tables["predicted_vs_observed"] = _predicted_vs_observed(study, out_of_fold)
+    if isinstance(outcome, Bands):
+        tables["censoring"] = _censoring(study.sample_ids, outcome)
+    if study.subgroups:
+        tables["subgroups"] = _subgroup_table(study.subgroups, out_of_fold)
+    if study.procedure.learning_curve:
+        tables["learning_curve"] = _learning_curve(study, fits, out_of_fold)
+    stored = study.tables | fits.final.tables
     return tables | {name: pd.DataFrame(table) for name, table in stored.items()}
+
+
+def _columns_of(name: str, estimate: Estimate | None) -> dict[str, float]:
+    return (estimate or UNKNOWN).as_columns(name)
 
 
 def _numbered(splits: Ints, procedure: Procedure) -> dict[str, Ints]:
@@ -67,36 +70,35 @@ def _numbered(splits: Ints, procedure: Procedure) -> dict[str, Ints]:
 
 
 def _predictions(
-    job: Job, out_of_fold: OutOfFold, probabilities: Probabilities | None
+    study: Study, out_of_fold: OutOfFold, probabilities: Probabilities | None
 ) -> pd.DataFrame:
-    procedure, outcome, rows = job.procedure, job.procedure.outcome, out_of_fold.rows
+    procedure, outcome, rows = study.procedure, study.procedure.outcome, out_of_fold.rows
     honest = probabilities.honest if probabilities else None
     return pd.DataFrame(
         {
-            "sample": [job.sample_ids[row] for row in rows],
+            "sample": [study.sample_ids[row] for row in rows],
             **_numbered(out_of_fold.is_real.nonzero()[0], procedure),
-            "observed": named(outcome.values[rows], procedure.classes),
-            **({} if outcome.event is None else {"event": outcome.event[rows].astype(int)}),
-            **prediction_columns(out_of_fold.flat, outcome.kind, procedure.classes, honest),
+            **outcome.take(rows).truth_columns(),
+            **outcome.prediction_columns(out_of_fold.flat, honest),
         }
     )
 
 
-def _by_panel_size(job: Job, results: Results) -> pd.DataFrame:
-    outcome = job.procedure.outcome
-    table = pd.DataFrame({"panel_size": job.procedure.method_for("folds").sizes()})
-    for metric in job.procedure.metrics:
+def _by_panel_size(study: Study, fits: RunFits) -> pd.DataFrame:
+    outcome = study.procedure.outcome
+    table = pd.DataFrame({"panel_size": study.procedure.method_for("folds").sizes()})
+    for metric in study.procedure.metrics:
         parts = np.reshape(
-            [fold["parts_by_size"][metric] for fold in results.folds],
-            (job.procedure.n_splits, len(table), 2),
+            [fold.parts_by_size[metric] for fold in fits.folds],
+            (study.procedure.n_splits, len(table), 2),
         )
-        table[f"nested_{metric}"] = pool(parts[..., 0].T, parts[..., 1].T, job.procedure.repeats)
-    table[f"apparent_{apparent_metric(outcome)}"] = results.final["apparent_by_size"]
+        table[f"nested_{metric}"] = pool(parts[..., 0].T, parts[..., 1].T, study.procedure.repeats)
+    table[f"apparent_{outcome.apparent_metric}"] = fits.final.apparent_by_size
     return table
 
 
-def _folds(job: Job, out_of_fold: OutOfFold) -> pd.DataFrame:
-    procedure, tables = job.procedure, []
+def _folds(study: Study, out_of_fold: OutOfFold) -> pd.DataFrame:
+    procedure, tables = study.procedure, []
     splits = _numbered(np.arange(procedure.n_splits), procedure)
     for metric in procedure.metrics:
         numerators, weights = out_of_fold.parts(metric)
@@ -105,65 +107,63 @@ def _folds(job: Job, out_of_fold: OutOfFold) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def _sample_errors(job: Job, out_of_fold: OutOfFold) -> pd.DataFrame:
-    outcome = job.procedure.outcome
-    loss = "error_rate" if "error" in metrics_for(outcome) else "mean_miss"
-    observed = named(outcome.values, job.procedure.classes)
+def _sample_errors(study: Study, out_of_fold: OutOfFold) -> pd.DataFrame:
+    outcome = study.procedure.outcome
+    loss = "error_rate" if "error" in outcome.metrics else "mean_miss"
+    observed = outcome.observed()
     return pd.DataFrame(
-        {"sample": job.sample_ids, "observed": observed, loss: out_of_fold.sample_losses()}
+        {"sample": study.sample_ids, "observed": observed, loss: out_of_fold.sample_losses()}
     ).dropna()
 
 
-def _confusion(job: Job, out_of_fold: OutOfFold) -> pd.DataFrame:
-    held_out, classes = out_of_fold.held_out, job.procedure.classes
+def _confusion(study: Study, out_of_fold: OutOfFold) -> pd.DataFrame:
+    held_out, classes = out_of_fold.held_out, study.procedure.outcome.class_names
     totals = confusion(
         held_out.truth.values, out_of_fold.predictions.calls, held_out.weights, len(classes)
     )
     return confusion_table(
         classes,
-        samples_per_repeat=totals / job.procedure.repeats,
+        samples_per_repeat=totals / study.procedure.repeats,
         probability=ratio(totals, totals.sum(1, keepdims=True)),
     )
 
 
-def _predicted_vs_observed(job: Job, out_of_fold: OutOfFold) -> pd.DataFrame:
+def _predicted_vs_observed(study: Study, out_of_fold: OutOfFold) -> pd.DataFrame:
     """For bands, the events of the first."""
-    outcome, predictions = job.procedure.outcome, out_of_fold.predictions
+    outcome, predictions = study.procedure.outcome, out_of_fold.predictions
     observed, predicted = outcome.values, predictions.calls
-    if outcome.time is not None and predictions.times is not None:
+    if isinstance(outcome, Bands) and predictions.times is not None:
         observed, predicted = np.where(outcome.values == 0, outcome.time, np.nan), predictions.times
     table = {
-        "sample": job.sample_ids,
+        "sample": study.sample_ids,
         "observed": observed,
         "predicted": out_of_fold.sample_means(predicted),
     }
     return pd.DataFrame(table).dropna()
 
 
-def _censoring(job: Job) -> pd.DataFrame:
-    outcome = job.procedure.outcome
-    band = named(outcome.values, job.procedure.classes)
+def _censoring(sample_ids: list[str], outcome: Bands) -> pd.DataFrame:
     return pd.DataFrame(
         {
-            "sample": job.sample_ids,
+            "sample": sample_ids,
             "time": outcome.time,
             "event": outcome.event,
-            "band": band,
+            "band": outcome.observed(),
             "weight": outcome.weights,
         }
     )
 
 
-def _learning_curve(job: Job, results: Results, out_of_fold: OutOfFold) -> pd.DataFrame:
-    procedure, n_samples = job.procedure, len(job.sample_ids)
-    smaller = results.series("learning")
-    fits, shape = smaller + results.folds, (-1, procedure.n_splits)
-    n_train = [*(fit["n_train"] for fit in smaller), *(n_samples - out_of_fold.is_real.sum(1))]
+def _learning_curve(study: Study, fits: RunFits, out_of_fold: OutOfFold) -> pd.DataFrame:
+    procedure, n_samples = study.procedure, len(study.sample_ids)
+    smaller, shape = fits.learning, (-1, procedure.n_splits)
+    parts = [fit.parts for fit in smaller] + [fold.parts for fold in fits.folds]
+    n_train = [*(fit.n_train for fit in smaller), *(n_samples - out_of_fold.is_real.sum(1))]
     sizes, larger = np.reshape(n_train, shape).mean(1), np.rint(n_samples * _LARGER_COHORTS)
     table = pd.DataFrame({"training_samples": np.append(sizes, larger)})
     table["extrapolated"] = table.index >= sizes.size
     for metric in procedure.metrics:
-        numerators, denominators = np.array([fit["parts"][metric] for fit in fits]).T
+        numerators, denominators = np.array([each[metric] for each in parts]).T
         measured = pool(numerators.reshape(shape), denominators.reshape(shape), procedure.repeats)
         if METRICS[metric].higher_is_better:
             table[metric] = np.append(measured, 1 - power_law(sizes, 1 - measured, larger))
@@ -172,18 +172,18 @@ def _learning_curve(job: Job, results: Results, out_of_fold: OutOfFold) -> pd.Da
     return table
 
 
-def panel_tables(job: Job, results: Results) -> dict[str, pd.DataFrame]:
-    final, panels = results.final, [set(fold["panel"]) for fold in results.folds]
+def _panel_tables(study: Study, fits: RunFits) -> dict[str, pd.DataFrame]:
+    final, panels = fits.final, [set(fold.panel) for fold in fits.folds]
     chosen = Counter(gene for panel in panels for gene in panel)
-    genes = sorted({*chosen, *final["panel"]}, key=lambda gene: (-chosen[gene], gene))
+    genes = sorted({*chosen, *final.panel}, key=lambda gene: (-chosen[gene], gene))
     times = np.array([chosen[gene] for gene in genes], int)
-    in_panel = np.array([gene in final["panel"] for gene in genes], bool)
+    in_panel = np.array([gene in final.panel for gene in genes], bool)
     substitutes = [
         (gene, other, correlation, sum(other in panel and gene not in panel for panel in panels))
-        for gene, other, correlation in final["substitutes"]
+        for gene, other, correlation in final.substitutes
     ]
-    inputs, n_samples = final["inputs"], len(job.sample_ids)
-    observed = named(job.procedure.outcome.values, job.procedure.classes)
+    inputs, n_samples = final.inputs, len(study.sample_ids)
+    observed = study.procedure.outcome.observed()
     return {
         "selection_frequency": pd.DataFrame(
             {
@@ -199,7 +199,7 @@ def panel_tables(job: Job, results: Results) -> dict[str, pd.DataFrame]:
         "panel_values": pd.DataFrame(
             {
                 "gene": np.repeat(list(inputs), n_samples).astype(str),
-                "sample": job.sample_ids * len(inputs),
+                "sample": study.sample_ids * len(inputs),
                 "observed": np.tile(observed, len(inputs)),
                 "value": np.array(list(inputs.values()), float).ravel(),
             }
@@ -207,51 +207,53 @@ def panel_tables(job: Job, results: Results) -> dict[str, pd.DataFrame]:
     }
 
 
-def rival_tables(own: OutOfFold, folds: list[Record]) -> dict[str, pd.DataFrame]:
+def _rival_tables(own: OutOfFold, folds: list[FoldFit]) -> dict[str, pd.DataFrame]:
     procedure = own.procedure
     rivals = {
-        name: OutOfFold.of(procedure, [fold["rivals"][name] for fold in folds])
-        for name in folds[0]["rivals"]
+        name: OutOfFold.of(procedure, [fold.rivals[name] for fold in folds])
+        for name in folds[0].rivals
     }
     if not rivals:
         return {}
-    models = {"all tiers" if procedure.target.tiers else "covariates and genes": own, **rivals}
+    outcome = procedure.outcome
+    models = {
+        "all tiers" if isinstance(outcome, TieredClasses) else "covariates and genes": own,
+        **rivals,
+    }
     rows = [
         {
             "model": name,
             "metric": metric,
-            **interval_columns("estimate", model.interval(metric)),
-            **interval_columns(
-                "gain_over_it", None if model is own else own.gain_over(model, metric)
-            ),
+            **_columns_of("estimate", model.estimate(metric)),
+            **_columns_of("gain_over_it", None if model is own else own.gain_over(model, metric)),
         }
         for name, model in models.items()
         for metric in procedure.metrics
     ]
     tables = {"comparison": pd.DataFrame(rows)}
-    if (tiers := procedure.outcome.tiers) is not None:
-        groups = [procedure.classes[1], *procedure.target.tier_names]
+    if isinstance(outcome, TieredClasses):
+        groups = outcome.groups_needed()
+        rates = dict.fromkeys(groups, "specificity") | {outcome.names[1]: "sensitivity"}
         rows = [
             {
                 "model": name,
                 "group": group,
-                "n_samples": int((tiers[np.unique(own.rows)] == k).sum()),
-                "metric": metric,
-                **interval_columns("estimate", model.interval(metric, tiers == k)),
+                "n_samples": int(members[np.unique(own.rows)].sum()),
+                "metric": rates[group],
+                **_columns_of("estimate", model.estimate(rates[group], members)),
             }
             for name, model in models.items()
-            for k, group in enumerate(groups)
-            for metric in ["specificity" if k else "sensitivity"]
+            for group, members in groups.items()
         ]
         tables["tiers"] = pd.DataFrame(rows)
     return tables
 
 
-def subgroup_table(divisions: list[Subgroups], out_of_fold: OutOfFold) -> pd.DataFrame:
+def _subgroup_table(divisions: list[Subgroups], out_of_fold: OutOfFold) -> pd.DataFrame:
     rows = []
     for division in divisions:
         labels = np.array(division.labels)
-        for level in division.levels + [""] * ("" in division.labels):
+        for level in [*division.levels, ""] if "" in division.labels else division.levels:
             members = labels == level
             row: Record = {
                 "column": division.column,
@@ -259,20 +261,9 @@ def subgroup_table(divisions: list[Subgroups], out_of_fold: OutOfFold) -> pd.Dat
                 "n_samples": int(members[np.unique(out_of_fold.rows)].sum()),
             }
             for metric in out_of_fold.procedure.metrics:
-                row |= interval_columns(metric, out_of_fold.interval(metric, members))
+                row |= _columns_of(metric, out_of_fold.estimate(metric, members))
             rows.append(row)
     return pd.DataFrame(rows)
-
-
-def subgroup_trends(divisions: list[Subgroups], out_of_fold: OutOfFold) -> Record:
-    """For each ordered column, its rank correlation with the samples' errors."""
-    losses = out_of_fold.sample_losses()
-    trends = {
-        each.column: spearman(np.array(each.numbers, float), losses)
-        for each in divisions
-        if each.numbers
-    }
-    return {column: trend and trend._asdict() for column, trend in trends.items()}
 
 
 def power_law(sizes: Floats, losses: Floats, new_sizes: Floats) -> Floats:

@@ -3,21 +3,34 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from sigfold.arrays import Floats, Ints, numbered
 from sigfold.data.columns import Columns, Roster, find_label
-from sigfold.data.labels import class_named, class_of_label, positive_last, read_events
+from sigfold.data.labels import class_named, class_of_label, positive_last, read_numbers
 from sigfold.errors import InputError
 from sigfold.model.locked import Predicted
-from sigfold.model.seal import SUFFIX, Seal
+from sigfold.model.seal import SEAL_CONTENT, SUFFIX, Seal
+from sigfold.options.keywords import warn_of_ignored
 from sigfold.options.spec import EvaluateOptions
-from sigfold.readers.cohort import Source, as_path
+from sigfold.readers.cohort import Sheets, each_sheet, sheet_from
+from sigfold.readers.request import SheetTable
 from sigfold.readers.sheet import join, read_sheet, sheet_of_frame
 from sigfold.storage.dataset import Dataset
-from sigfold.storage.spreadsheet import as_typed
-from sigfold.validation.outcome import RISK_GROUPS, Outcome, Predictions
+from sigfold.storage.spreadsheet import as_typed, encode_csv
+from sigfold.validation.outcome import (
+    Bands,
+    CensoredTime,
+    Classes,
+    Number,
+    Outcome,
+    Predictions,
+    SeveralClasses,
+    TwoClasses,
+)
 from sigfold.wording import count, listing
 
 
@@ -35,28 +48,58 @@ class Unblinded:
     notes: list[str]
 
 
-def unblind(path: Path, samples: Source, options: EvaluateOptions) -> Unblinded:
-    seal, calls = Seal.beside(path), _read_calls(path)
-    if seal is None and "note" in calls.sheet and not options.unsealed:
-        raise InputError(
-            f"{path} has no seal beside it. Keep {path.name}{SUFFIX} with it, or add --unsealed "
-            "to go on without."
-        )
+class Submitted(NamedTuple):
+    """Predictions that are to be judged."""
+
+    source: str
+    calls: Columns
+    seal: Seal | None
+
+    @classmethod
+    def in_file(cls, path: Path, unsealed: bool) -> Self:
+        seal, calls = Seal.beside(path), _calls_in(read_sheet(path))
+        if seal is None and "note" in calls.sheet and not unsealed:
+            raise InputError(
+                f"{path} has no seal beside it. Keep {path.name}{SUFFIX} with it, or add "
+                "--unsealed to go on without."
+            )
+        return cls(str(path), calls, seal)
+
+    @classmethod
+    def in_table(cls, table: pd.DataFrame, unsealed: bool) -> Self:
+        """One that `predict` returned carries its seal. It may have been sorted since."""
+        source, seal, content = "The table of predictions", None, table.attrs.get(SEAL_CONTENT)
+        table = table.sort_index() if "sample" in table else table.reset_index(names="sample")
+        if content is not None:
+            seal = Seal.verified(content.encode(), encode_csv(table), f"{source}'s seal")
+        calls = _calls_in(replace(sheet_of_frame(table), source=source))
+        if seal is None and "note" in calls.sheet and not unsealed:
+            raise InputError(
+                f"{source} is not as `predict` returned it, so this would not be a blind test. "
+                "Give that table, or the file that it wrote, and choose samples with --where; or "
+                "add --unsealed to go on without the seal."
+            )
+        return cls(source, calls, seal)
+
+
+def unblind(submitted: Submitted, samples: Sheets, options: EvaluateOptions) -> Unblinded:
+    source, calls, seal = submitted
     if not options.outcome:
         if seal is None:
             raise InputError("--outcome is needed, since no seal says what was predicted.")
         options = options.model_copy(update={"outcome": seal.outcome.column})
-    sheet = read_sheet(place) if (place := as_path(samples)) else sheet_of_frame(samples)
-    joined = join(sheet, calls.sample_ids, str(path))
-    labelled = _table(calls.sample_ids, joined.columns)
+    joined = [join(sheet_from(each), calls.sample_ids, source) for each in each_sheet(samples)]
+    sheet = {name: cells for each in joined for name, cells in each.columns.items()}
+    labelled = _table(calls.sample_ids, sheet)
     columns, roster = Columns(labelled, options.derive), Roster(labelled)
-    roster.left_out |= dict.fromkeys(joined.without_values, "not among the predictions")
+    for each in joined:
+        roster.left_out |= dict.fromkeys(each.without_values, "not among the predictions")
     columns.name(options.outcome, "--outcome")
     roster.keep_meeting(options.where, columns)
-    roster.keep(np.array(calls.cells("prediction", str(path))) != "", "no call")
+    roster.keep(np.array(calls.cells("prediction", source)) != "", "no call")
 
     predicted = seal.outcome if seal else _as_the_files_suggest(calls, columns, options)
-    outcome = _read_outcome(columns, predicted, options, roster)
+    values, event = _read_truth(columns, predicted, options, roster)
     is_blind, notes = _leave_out_training(seal, calls.sample_ids, roster)
     if seal is None:
         notes.append("The predictions are not sealed, so nothing shows that they were made blind.")
@@ -64,13 +107,12 @@ def unblind(path: Path, samples: Source, options: EvaluateOptions) -> Unblinded:
         notes.append("The cohort was standardised, so each call depended on the other samples.")
 
     rows = roster.rows()
-    outcome, predictions = outcome.take(rows), _read_predictions(calls, predicted, rows, str(path))
-    if predicted.cuts:
-        outcome = outcome.in_bands(predicted.cuts)
-    outcome = replace(outcome, tolerance=predicted.tolerance)
-    if _is_reversed(predicted, options.positive):
+    outcome = predicted.for_samples(values[rows], event[rows])
+    predictions = _read_predictions(calls, outcome, rows, source)
+    warn_of_ignored(options, _unmet_needs(outcome))
+    if _is_reversed(outcome, options.positive):
         predicted = predicted.model_copy(update={"classes": predicted.classes[::-1]})
-        outcome = replace(outcome, values=1 - outcome.values)
+        outcome = Classes.of(1 - outcome.values, predicted.classes)
         predictions = Predictions(1 - predictions.calls, predictions.scores[::-1])
     ids = [calls.sample_ids[row] for row in rows]
     subjects = _subjects(columns, options.subject, rows)
@@ -102,11 +144,22 @@ def _leave_out_training(
     return is_blind, notes
 
 
-def _is_reversed(predicted: Predicted, positive: str | None) -> bool:
+def _unmet_needs(outcome: Outcome) -> dict[str, str]:
+    needs: dict[str, str] = {}
+    if not isinstance(outcome, TwoClasses):
+        needs |= dict.fromkeys(("prevalence", "positive"), "two classes")
+    if not isinstance(outcome, TwoClasses | SeveralClasses):
+        needs["classes"] = "classes"
+    if not isinstance(outcome, CensoredTime | Bands):
+        needs["event"] = "a model of a censored time"
+    return needs
+
+
+def _is_reversed(outcome: Outcome, positive: str | None) -> bool:
     """Whether --positive names the model's negative class."""
-    if not positive or predicted.kind != "two classes":
+    if not positive or not isinstance(outcome, TwoClasses):
         return False
-    return class_named(positive, predicted.classes, "--positive") == predicted.classes[0]
+    return class_named(positive, outcome.class_names, "--positive") == outcome.names[0]
 
 
 def _subjects(columns: Columns, column: str | None, rows: Ints) -> Ints:
@@ -120,16 +173,15 @@ def _table(sample_ids: list[str], sheet: dict[str, list[str]]) -> Dataset:
     return Dataset(np.empty((len(sample_ids), 0)), sample_ids, [], sheet, "log")
 
 
-def _read_calls(path: Path) -> Columns:
-    table = read_sheet(path)
+def _calls_in(table: SheetTable) -> Columns:
     sheet = {
         as_typed(name): list(map(as_typed, cells))
         for name, cells in zip(table.names, table.columns, strict=True)
     }
     if not {"sample", "prediction"} <= sheet.keys():
         raise InputError(
-            f"{path} has no columns `sample` and `prediction`. Name the file that `sigfold "
-            "predict` wrote."
+            f"{table.source} has no columns `sample` and `prediction`. Give what `sigfold "
+            "predict` made."
         )
     return Columns(_table(sheet["sample"], sheet))
 
@@ -148,39 +200,29 @@ def _as_the_files_suggest(calls: Columns, columns: Columns, options: EvaluateOpt
             "Predictions with no seal must be numbers or of two classes, but these and the sheet "
             f"have {listing(classes)}."
         )
-    kind, classes = ("two classes", classes) if len(classes) == 2 else ("a number", [])
-    return Predicted(
-        column=options.outcome,
-        kind=kind,
-        classes=classes,
-        pools={},
-        cuts=[],
-        tolerance=None,
-        horizon=None,
-    )
+    outcome = Classes.of(np.empty(0), classes) if len(classes) == 2 else Number(np.empty(0))
+    return Predicted.of(outcome, options.outcome, {})
 
 
-def _read_outcome(
+def _read_truth(
     columns: Columns, predicted: Predicted, options: EvaluateOptions, roster: Roster
-) -> Outcome:
-    if predicted.kind in ("two classes", "several classes"):
-        return _read_classes(columns, predicted, options, roster)
-    values = columns.numbers(options.outcome, "--outcome", roster.kept)
-    roster.keep(~np.isnan(values), "no outcome")
-    if predicted.kind == "a number":
-        return Outcome(values, 0)
-    if options.event is None:
+) -> tuple[Floats, Floats]:
+    """Every sample's value and event, as `Predicted.for_samples` takes them."""
+    no_events = np.zeros(columns.n_samples)
+    if predicted.classes and not predicted.is_censored:
+        return _read_classes(columns, predicted, options, roster), no_events
+    if predicted.is_censored and options.event is None:
         raise InputError(
             "The model predicts a censored time. Name the event's column with --event."
         )
-    event = read_events(columns, options.event, values, roster.kept)
-    roster.keep(~np.isnan(event), "no event status")
-    return Outcome(values, 0, event=event, horizon=predicted.horizon)
+    event = options.event if predicted.is_censored else None
+    read = read_numbers(columns, options.outcome, event, roster)
+    return read.values, read.event if isinstance(read, CensoredTime) else no_events
 
 
 def _read_classes(
     columns: Columns, predicted: Predicted, options: EvaluateOptions, roster: Roster
-) -> Outcome:
+) -> Floats:
     """Labels are pooled as --classes says, or else as they were in training."""
     labels = columns.labels(options.outcome, "--outcome", (*options.classes, *predicted.pools))
     roster.keep(np.array(labels) != "", "no outcome")
@@ -200,23 +242,19 @@ def _read_classes(
             f"'{predicted.classes[-1]}={present[0]}'."
         )
     roster.keep(np.isin(labels, list(codes)), "not one of the model's classes")
-    values = np.array([codes.get(label, -1) for label in labels], float)
-    return Outcome(values, len(predicted.classes))
+    return np.array([codes.get(label, -1) for label in labels], float)
 
 
-def _read_predictions(calls: Columns, predicted: Predicted, rows: Ints, source: str) -> Predictions:
-    def numbers(name: str) -> Floats:
-        return calls.numbers(name, source)[rows]
+def _read_predictions(calls: Columns, outcome: Outcome, rows: Ints, source: str) -> Predictions:
+    if names := outcome.call_names:
+        cells = calls.cells("prediction", source)
+        called = np.array([names.index(find_label(cells[k], names) or "") for k in rows], float)
+    else:
+        called = calls.numbers("prediction", source)[rows]
 
-    if predicted.kind == "a number":
-        return Predictions(numbers("prediction"), numbers("prediction")[None])
-    names, cells = predicted.classes or RISK_GROUPS, calls.cells("prediction", source)
-    called = np.array([names.index(find_label(cells[row], names) or "") for row in rows], float)
-    if predicted.kind == "a censored time":
-        return Predictions(called, numbers("score")[None])
-    if predicted.kind == "two classes":
-        return Predictions.of_two(
-            numbers("score") if "score" in calls.sheet else called, called > 0
-        )
-    scores = np.array([numbers(f"score_{name}") for name in names])
-    return Predictions(called, scores, numbers("time_if_first_band") if predicted.cuts else None)
+    def column(name: str) -> Floats:
+        """Predictions from elsewhere may have no score but the call itself."""
+        is_absent = name == "score" and name not in calls.sheet
+        return called if is_absent else calls.numbers(name, source)[rows]
+
+    return outcome.read_predictions(called, column)

@@ -12,7 +12,7 @@ _ASK_ABOVE_SECONDS = 3600
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Cost:
     """The work that is left."""
 
     n_samples: int
@@ -42,7 +42,7 @@ class Estimate:
         )
 
 
-def combined(estimates: Sequence[Estimate]) -> Estimate:
+def combined(estimates: Sequence[Cost]) -> Cost:
     """Of runs that are done one after another."""
     totals: dict[str, Any] = {
         name: sum(getattr(each, name) for each in estimates)
@@ -52,7 +52,7 @@ def combined(estimates: Sequence[Estimate]) -> Estimate:
     return replace(max(estimates, key=lambda each: each.seconds), **totals)
 
 
-def estimate(plan: Plan, most_workers: int) -> Estimate:
+def cost_of(plan: Plan, most_workers: int) -> Cost:
     job, progress = plan.job, plan.progress()
     tasks = progress.tasks_total - progress.tasks_done
     core_seconds = plan.seconds_left
@@ -70,7 +70,7 @@ def estimate(plan: Plan, most_workers: int) -> Estimate:
         "a smaller --panel-size": True,
     }
     learning = plan.fits_left_in("learning")
-    return Estimate(
+    return Cost(
         n_samples=len(job.sample_ids),
         n_genes=job.n_genes,
         searches=plan.fits_left - learning,

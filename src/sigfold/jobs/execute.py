@@ -3,13 +3,12 @@
 import platform
 from dataclasses import replace
 
-from sigfold import source
 from sigfold.arrays import Floats
 from sigfold.errors import RunError
 from sigfold.jobs.job import Job
-from sigfold.jobs.scans import ScanFiles, scan_result
-from sigfold.jobs.tasks import Resample, ScanBlock, task_of
-from sigfold.methods.registry import code_of
+from sigfold.jobs.scans import ScanFiles
+from sigfold.jobs.tasks import Resample, ScanBlock, StoredScored, TaskResult, task_of
+from sigfold.methods.registry import check_code_unchanged, code_of
 from sigfold.preprocessing.scaling import scale
 from sigfold.procedure.fitting import Fitter
 from sigfold.procedure.folds import FoldValues
@@ -44,16 +43,15 @@ class Executor:
         match task := task_of(task_id):
             case Resample():
                 conclusion = scans.conclusion(task) if task.series != "null" else None
-                result = {
-                    "items": fitter.compute(task.series, range(task.start, task.stop), conclusion)
-                }
+                fits = fitter.compute(task.series, task.fits, conclusion)
+                result = TaskResult(stamp=job.stamp, fits=fits)
             case ScanBlock():
                 scored = fitter.scan(task.fit.series, task.fit.start, scans.requested(task))
-                result = scan_result(scored)
+                result = TaskResult(stamp=job.stamp, scored=StoredScored.of(scored))
             case _:
                 raise ValueError(f"{task_id!r} is not a task id")
-        source.check_unchanged()
-        run.publish_task(task_id, {"stamp": job.stamp, **result})
+        check_code_unchanged(job.procedure.method)
+        run.publish_task(task_id, result.model_dump(mode="json"))
 
     def _load(self, run: RunDirectory, procedure: Procedure) -> Fitter:
         # By content, because a folder can be deleted and its name used for another job.

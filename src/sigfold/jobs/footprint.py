@@ -31,7 +31,7 @@ class Footprint(NamedTuple):
             + 1.25 * (routes[0] is Route.COPY_EACH_FOLD and bool(procedure.covariates))
             + 0.25 * bool(procedure.covariates)
             + bool(procedure.candidates)
-            + 0.5 * procedure.layout.design.has_repeats
+            + 0.5 * procedure.design.has_repeats
         )
         n_samples, n_values = len(values), values.size
         own = n_values * (8 * own_copies + method.bytes_per_value) + 40 * n_samples**2

@@ -3,17 +3,17 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
 
 from sigfold.arrays import Bools, Floats
 from sigfold.jobs.job import Job
 from sigfold.jobs.scans import ScanFiles, SpreadSearch
-from sigfold.jobs.tasks import Resample, ScanBlock, task_of
+from sigfold.jobs.tasks import Resample, ScanBlock, TaskResult, task_of
 from sigfold.methods.scanning import Scanning
+from sigfold.procedure.fits import Computed, FinalFit, FoldFit, LearningFit, RunFits
 from sigfold.procedure.procedure import Series
-from sigfold.storage.records import Record
 from sigfold.storage.run_directory import RunDirectory
 from sigfold.validation.inference import PermutationTest, at_least_as_good, p_value
 from sigfold.validation.metrics import pool
@@ -34,7 +34,9 @@ class Results:
         self.have: dict[Series, Bools] = {
             name: np.zeros(length, bool) for name, length in job.lengths.items()
         }
-        self._records: dict[tuple[Series, int], Record] = {}
+        self._final: FinalFit | None = None
+        self._folds: dict[int, FoldFit] = {}
+        self._learning: dict[int, LearningFit] = {}
         self._null_parts = np.zeros((job.lengths["null"], 2))
         self.observed: float | None = None
         # Permutations are judged in their own order, as soon as all before them are in.
@@ -42,19 +44,31 @@ class Results:
         self.as_good: list[bool] = []
         self._hits = 0
 
-    def add(self, task: Resample, items: list[Any]) -> None:
+    def add(self, task: Resample, computed: Computed) -> None:
         have = self.have[task.series][task.start : task.stop]
-        items = items[: have.size]  # The rest are from a time when more permutations were wanted.
         have[:] = True
-        if task.series != "null":
-            self._records |= {(task.series, task.start + k): item for k, item in enumerate(items)}
-        elif items:
-            self._null_parts[task.start : task.stop] = items
-        if self.observed is None and self.have["final"].all() and self.have["folds"].all():
-            fits = [self.final] if self._procedure.statistic == "apparent" else self.folds
-            self.observed = float(self._pooled(np.array([fit["statistic"] for fit in fits]))[0])
+        self._final = computed.final[0] if computed.final else self._final
+        self._folds |= dict(enumerate(computed.folds, task.start))
+        self._learning |= dict(enumerate(computed.learning, task.start))
+        # Any further ones are from a time when more permutations were wanted.
+        if wanted := computed.null[: have.size]:
+            self._null_parts[task.start : task.stop] = wanted
+        if self.observed is None and self._final is not None and self.have["folds"].all():
+            parts = [self._folds[k].statistic for k in sorted(self._folds)]
+            if self._procedure.statistic == "apparent":
+                parts = [(self._final.apparent, 1.0)]
+            self.observed = float(self._pooled(np.array(parts))[0])
         if self.observed is not None:
             self._judge_permutations(self.observed)
+
+    def fits(self) -> RunFits:
+        """Once it `is_complete`."""
+        assert self._final is not None and self.observed is not None
+        folds = [self._folds[k] for k in sorted(self._folds)]
+        learning = [self._learning[k] for k in sorted(self._learning)]
+        return RunFits(
+            self._final, folds, learning, self.observed, self.null, self.as_good, self.test()
+        )
 
     @property
     def stopped_early(self) -> bool:
@@ -64,17 +78,6 @@ class Results:
     def is_complete(self) -> bool:
         is_tested = self.stopped_early or len(self.null) == self._job.permutations
         return is_tested and self.observed is not None and bool(self.have["learning"].all())
-
-    @property
-    def final(self) -> Record:
-        return self._records["final", 0]
-
-    @property
-    def folds(self) -> list[Record]:
-        return self.series("folds")
-
-    def series(self, name: Series) -> list[Record]:
-        return [self._records[name, fit] for fit in range(self.have[name].size)]
 
     def test(self) -> PermutationTest:
         """From the permutations judged so far."""
@@ -189,7 +192,9 @@ class Plan:
     def progress(self) -> Progress:
         done, results = self._tasks_done, self.results
         total = done if self.is_complete else done + len(self._unfinished)
-        statistic = "gain in " * bool(self.job.procedure.covariates) + self.job.procedure.statistic
+        statistic = self.job.procedure.statistic
+        if self.job.procedure.covariates:
+            statistic = f"gain in {statistic}"
         return Progress(done, total, statistic, results.observed, results.test())
 
     @property
@@ -223,16 +228,20 @@ class Plan:
             self._urgent.extend(to_do)
 
     def _read(self, task: Resample | ScanBlock) -> bool:
-        result = self.run.read_task(task.id)
-        if result is None or result.get("stamp") != self.job.stamp:
+        record = self.run.read_task(task.id)
+        if record is None or record.get("stamp") != self.job.stamp:
             return False
-        if isinstance(task, Resample) and len(result.get("items", [])) != task.stop - task.start:
+        try:
+            result = TaskResult(**record)
+        except ValidationError:
+            result = TaskResult(stamp="")
+        if isinstance(task, ScanBlock) and result.scored:
+            self._searches[task.fit].add(task, result.scored)
+        elif isinstance(task, Resample) and result.fits.n_fits(task.series) == len(task.fits):
+            self.results.add(task, result.fits)
+        else:
             self.run.discard_task(task.id)
             return False
-        if isinstance(task, Resample):
-            self.results.add(task, result["items"])
-        else:
-            self._searches[task.fit].add(task, result)
         return True
 
     def _missing(self, series: Series) -> Iterator[Resample]:

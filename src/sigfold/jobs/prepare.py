@@ -4,46 +4,34 @@ import hashlib
 import os
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
-from sigfold.data.columns import Columns
-from sigfold.data.look_alikes import Likeness
-from sigfold.data.variables import subgroups_of
 from sigfold.errors import InputError
 from sigfold.jobs.footprint import Footprint
-from sigfold.jobs.job import Input, Job
-from sigfold.methods.registry import code_of, method_named
-from sigfold.options.fields import check
-from sigfold.options.spec import RUN_DEFAULTS, Spec
-from sigfold.procedure.audit import audit, hints
+from sigfold.jobs.job import Job
+from sigfold.methods.registry import code_of
+from sigfold.options.fields import flag
+from sigfold.options.spec import Spec
 from sigfold.procedure.fitting import Fitter
 from sigfold.procedure.folds import FoldValues
-from sigfold.procedure.selection import ct_table, select
-from sigfold.procedure.settling import check_options, settle_procedure
-from sigfold.readers.cohort import Source, as_path, read_cohort
+from sigfold.procedure.procedure import Input
+from sigfold.procedure.selection import select
+from sigfold.procedure.settling import check_options, settle
+from sigfold.readers.cohort import Sheets, Source, as_path, each_sheet, read_cohort
 from sigfold.storage.dataset import Dataset
 from sigfold.storage.dataset_files import is_complete, write_dataset
 from sigfold.storage.run_directory import RunDirectory
 
-MAX_FITS = 30_000_000
 _NULL_PILOTS = 3
 
 _DATA = {
     "values_sha256": "the expression values, or which samples and genes are analysed",
     "sheet_sha256": "the sample sheet's variables",
-    "target": "the samples' outcomes",
+    "given_outcome": "the samples' outcomes",
 }
 
 
-def run_options(spec: Spec) -> dict[str, Any]:
-    """The options whose defaults depend on the method, as they then stand."""
-    method = method_named(spec.method)
-    own = method.run_defaults(check(method.settings_type, spec.set, prefix="--set "))
-    return RUN_DEFAULTS | own | spec.model_dump(include=set(RUN_DEFAULTS), exclude_none=True)
-
-
 def prepare(
-    expression: Source, samples: "Source | None", spec: Spec, cohort: Dataset | None = None
+    expression: Source, samples: Sheets, spec: Spec, cohort: Dataset | None = None
 ) -> tuple[Job, Dataset]:
     """The job, and the part of the data that it analyses.
 
@@ -51,50 +39,27 @@ def prepare(
     """
     check_options(spec)
     spec = _with_absolute_paths(spec)
-    chosen, notes = run_options(spec), list[str]()
-    cohort = cohort or read_cohort(expression, samples, spec)
-    selected, reading_notes, recipe = select(cohort, spec, notes), cohort.notes, cohort.recipe
-    del cohort  # If little of it was selected, that was copied.
-    dataset, scaled, columns = selected.dataset, selected.scaled, Columns(selected.scaled)
-    likeness = Likeness.of(scaled.values[:, : selected.n_candidates])
-    divided = dict.fromkeys(selected.named["subgroups"] + selected.named["leave_out"])
-    subgroups = [subgroups_of(columns, name) for name in divided]
-
-    procedure, look_alikes = settle_procedure(selected, likeness, spec, chosen, subgroups, notes)
-    if (n_fits := chosen["permutations"] * procedure.fits_per_permutation) > MAX_FITS:
-        raise InputError(
-            f"That is {n_fits:,} searches, and the limit is {MAX_FITS:,}. Lower --permutations, "
-            "--repeats or --folds."
-        )
-    footprint = Footprint.of(procedure, scaled.values)
+    selected = select(cohort or read_cohort(expression, samples, spec), spec)
+    study = settle(selected, spec)
+    footprint = Footprint.of(study.procedure, selected.scaled.values)
     footprint.check_one_worker()
-    trial = Fitter(procedure, FoldValues(procedure, scaled))
-    null_seconds = observed_seconds = trial.seconds_per_fit("folds")
-    if chosen["permutations"]:
-        null_seconds = trial.seconds_per_fit("null", _NULL_PILOTS)
-    notes += hints(columns, spec, procedure.target)
-    tables = audit(selected, procedure, likeness, notes)
-    tables |= {"look_alikes": look_alikes, "ct_values": ct_table(dataset, selected.scaling)}
+
+    pilot = Fitter(study.procedure, FoldValues(study.procedure, selected.scaled))
+    null_seconds = observed_seconds = pilot.seconds_per_fit("folds")
+    if study.permutations:
+        null_seconds = pilot.seconds_per_fit("null", _NULL_PILOTS)
+    inputs = _inputs("expression", expression)
+    inputs += [each for sheet in each_sheet(samples) for each in _inputs("samples", sheet)]
     job = Job(
+        **dict(study) | {"notes": study.notes + pilot.folds.filter.notes()},
         code=code_of(spec.method),
-        spec=spec,
-        procedure=procedure,
-        permutations=chosen["permutations"],
-        sample_ids=dataset.sample_ids,
-        subgroups=subgroups,
-        left_out=selected.left_out,
-        pools=selected.pools,
-        recipe=recipe,
-        tables={name: table for name, table in tables.items() if table},
-        reading_notes=reading_notes,
-        notes=notes + trial.folds.filter.notes(),
         seconds_per_fit=null_seconds,
         seconds_per_observed_fit=observed_seconds,
         footprint=footprint,
-        inputs=[*_inputs("expression", expression), *_inputs("samples", samples)],
+        inputs=inputs,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
     )
-    return job, dataset
+    return job, selected.dataset
 
 
 def _with_absolute_paths(spec: Spec) -> Spec:
@@ -111,8 +76,8 @@ def _with_absolute_paths(spec: Spec) -> Spec:
     return spec.model_copy(update=lists | files)
 
 
-def _inputs(role: str, source: "Source | None") -> list[Input]:
-    if source is None or (path := as_path(source)) is None:
+def _inputs(role: str, source: Source) -> list[Input]:
+    if (path := as_path(source)) is None:
         return []
     digest = None
     if path.is_file():
@@ -190,7 +155,7 @@ def _changed_test(stored: Job, job: Job) -> str:
 
 
 def _change(option: str, old: object, new: object) -> str:
-    return f"--{option.replace('_', '-')} was {_shown(old)} and is now {_shown(new)}"
+    return f"{flag(option)} was {_shown(old)} and is now {_shown(new)}"
 
 
 def _shown(value: object) -> str:

@@ -5,13 +5,9 @@ the same questions again and finds their answers stored. When the search is over
 conclusion, and an ordinary task turns that into the fit.
 """
 
-import base64
-import zlib
 from dataclasses import dataclass
 
-import numpy as np
-
-from sigfold.jobs.tasks import Resample, ScanBlock
+from sigfold.jobs.tasks import Resample, ScanBlock, StoredScored
 from sigfold.methods.scanning import Conclusion, Scan, Scored, Search
 from sigfold.storage.records import DamagedFileError, Record, encode, read_record
 from sigfold.storage.run_directory import RunDirectory
@@ -78,22 +74,9 @@ class SpreadSearch:
         self._asked += self._scored
         return list(self._scored)
 
-    def add(self, block: ScanBlock, result: Record) -> None:
-        errors = np.frombuffer(zlib.decompress(base64.b64decode(result["errors"])), "<u2")
-        genes, totals = np.array(result["genes"], np.int64), np.array(result["totals"], np.int64)
-        self._scored[block] = Scored(genes, errors.reshape(result["shape"]), totals)
+    def add(self, block: ScanBlock, scored: StoredScored) -> None:
+        self._scored[block] = scored.unpacked()
 
     @property
     def has_all_blocks(self) -> bool:
         return all(self._scored.values())
-
-
-def scan_result(scored: Scored) -> Record:
-    return {
-        "genes": scored.genes.tolist(),
-        "totals": scored.totals.tolist(),
-        "shape": scored.errors.shape,
-        "errors": base64.b64encode(
-            zlib.compress(scored.errors.astype("<u2").tobytes(), 1)
-        ).decode(),
-    }

@@ -3,12 +3,12 @@
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
-from pydantic import BeforeValidator, PlainSerializer, PlainValidator
+from pydantic import BeforeValidator, PlainSerializer, PlainValidator, ValidationInfo
 
 from sigfold.arrays import Bools, Floats, Ints, padded_rows
 from sigfold.jit import needs_compiling
@@ -16,7 +16,29 @@ from sigfold.methods.problems import Fusion, Problems
 from sigfold.plain import PlainData
 from sigfold.preprocessing.step import Step
 from sigfold.preprocessing.steps import Pipeline
-from sigfold.validation.outcome import Kind, Outcome, Predictions
+from sigfold.source import package_of
+from sigfold.validation.outcome import Outcome, Predictions, SeveralClasses, TwoClasses
+from sigfold.wording import indented
+
+# With `single` and `problems`, this is what other packages' methods are built on.
+__all__ = [
+    "CLASSES",
+    "AnyPredictor",
+    "Circumstances",
+    "ClassNumber",
+    "Details",
+    "Deviations",
+    "Fits",
+    "GeneNumber",
+    "Method",
+    "Outcomes",
+    "PlainData",
+    "Predictor",
+    "SampleNumber",
+    "Settings",
+    "Table",
+    "formula_part",
+]
 
 _SLOW_SECONDS = 1.0
 _PILOT_SECONDS, _PILOT_BATCH = 0.3, (4, 32)
@@ -40,17 +62,45 @@ class Predictor(PlainData, ABC):
     def record(self) -> dict[str, Any]:
         return {"type": type(self).__name__, **self.model_dump(mode="json")}
 
+    def formula(self, inputs: list[str], classes: list[str]) -> list[str]:
+        """Lines for the report, by which a call can be checked by hand."""
+        names = ", ".join(inputs) or "no gene"
+        return [f"A model of {names} with no short formula; model.json has its constants."]
+
     @staticmethod
-    def of(record: Any) -> "Predictor":
-        """The inverse of `record`, once the module of that type has been imported."""
-        if isinstance(record, Predictor):
-            return record
+    def of(record: dict[str, Any], package: str) -> "Predictor":
+        """The inverse of `record`, for a method of this package, which has been imported."""
         constants = dict(record)
-        types = {each.__name__: each for each in Predictor.__subclasses__()}
-        return types[constants.pop("type")](**constants)
+        name = constants.pop("type", None)
+        for source in (package, "sigfold"):  # Two other packages may well use one name.
+            for each in _descendants(Predictor):
+                if each.__name__ == name and package_of(each) == source:
+                    return each.model_validate(constants, context=package)
+        raise ValueError(f"there is no predictor {name!r}")
 
 
-AnyPredictor = Annotated[Predictor, PlainValidator(Predictor.of), PlainSerializer(Predictor.record)]
+def _descendants(parent: type[Any]) -> Iterator[type[Predictor]]:
+    """The latest first, since a notebook may define a class again."""
+    for child in reversed(parent.__subclasses__()):
+        yield child
+        yield from _descendants(child)
+
+
+def _inner_predictor(value: Any, info: ValidationInfo) -> Predictor:
+    return value if isinstance(value, Predictor) else Predictor.of(value, str(info.context))
+
+
+def formula_part(
+    title: str, inner: Predictor, inputs: list[str], places: list[int], classes: list[str]
+) -> list[str]:
+    """The formula of a predictor within another, which reads these places of its inputs."""
+    lines = inner.formula([inputs[place] for place in places], classes)
+    return indented(title, lines)
+
+
+AnyPredictor = Annotated[
+    Predictor, PlainValidator(_inner_predictor), PlainSerializer(Predictor.record)
+]
 # An input that did not vary has an infinite deviation, which JSON writes as null.
 Deviations = Annotated[
     list[float],
@@ -102,7 +152,8 @@ class Fits(Protocol):
 
 
 Settings = TypeVar("Settings", bound=PlainData)
-CLASSES: frozenset[Kind] = frozenset({"two classes", "several classes"})
+Outcomes = frozenset[type[Outcome]]
+CLASSES: Outcomes = frozenset({TwoClasses, SeveralClasses})
 
 
 class Circumstances(NamedTuple):
@@ -121,7 +172,11 @@ class Method(ABC, Generic[Settings]):
     """
 
     settings_type: ClassVar[type[Any]]
-    outcomes: ClassVar[frozenset[Kind]]
+    outcomes: ClassVar[Outcomes]
+    # For a methods paragraph: what follows "The model was built by".
+    description: ClassVar[str] = ""
+    ends_in_linear_model: ClassVar[bool] = False  # The outcome's own.
+    size_counts: ClassVar[str | None] = None  # What the panel size counts, if not genes.
     # The options of a run that it can honour, of those that not every method can.
     options: ClassVar[frozenset[str]] = frozenset({"force_genes", "candidates"})
     uses_all_named_genes: ClassVar[bool] = False  # With --genes, unless a panel size is given.
@@ -139,6 +194,10 @@ class Method(ABC, Generic[Settings]):
 
     @abstractmethod
     def fit(self, problems: Problems) -> Fits: ...
+
+    @classmethod
+    def takes(cls, outcome: Outcome) -> bool:
+        return isinstance(outcome, tuple(cls.outcomes))
 
     @classmethod
     def settle(cls, settings: Settings, outcome: Outcome, n_genes: int) -> Settings:

@@ -11,30 +11,30 @@ from typing import Any
 
 import numpy as np
 
-from sigfold.arrays import Floats
+from sigfold.arrays import Floats, known_mean
 from sigfold.errors import InputError
 from sigfold.methods.base import CLASSES, Predictor
 from sigfold.methods.problems import Problem
 from sigfold.methods.single import Fit, Model, OneAtATime
 from sigfold.plain import PlainData
-from sigfold.validation.metrics import METRICS, HeldOut, apparent_metric
-from sigfold.validation.outcome import Outcome, Predictions
+from sigfold.validation.metrics import METRICS, HeldOut
+from sigfold.validation.outcome import Number, Outcome, Predictions
 
-_LENT: dict[str, Any] = {}
+_IN_USE: dict[str, Any] = {}
 _LARGEST_PANEL = 200
 
 
 @contextmanager
-def lent(estimator: Any) -> Iterator[dict[str, str]]:
+def available(estimator: Any) -> Iterator[dict[str, str]]:
     """Makes an estimator available to runs in this process. Gives the settings that name it."""
     import joblib
 
     key = hashlib.sha256(joblib.hash(estimator).encode()).hexdigest()[:16]
-    _LENT[key] = estimator
+    _IN_USE[key] = estimator
     try:
         yield {"description": re.sub(r"\s+| at 0x\w+", " ", repr(estimator)), "key": key}
     finally:
-        del _LENT[key]
+        del _IN_USE[key]
 
 
 class ExternalSettings(PlainData):
@@ -69,7 +69,8 @@ class ExternalPredictor(Predictor):
 
 class External(OneAtATime[ExternalSettings]):
     settings_type = ExternalSettings
-    outcomes = CLASSES | {"a number"}
+    description = "a scikit-learn estimator"
+    outcomes = CLASSES | {Number}
     options = frozenset({"candidates"})
     bytes_per_value = 32  # A guess: our copies of the training rows, and the estimator's.
 
@@ -104,13 +105,13 @@ class External(OneAtATime[ExternalSettings]):
         ]
         estimator.set_params(**dict.fromkeys(unseeded, int(problem.random().integers(2**31))))
         predictor = ExternalPredictor(n_classes=outcome.n_classes)
-        predictor._mean = np.nansum(X, axis=0) / np.maximum((~np.isnan(X)).sum(0), 1)
+        predictor._mean = np.nan_to_num(known_mean(X, 0))
         y = outcome.values.astype(int) if outcome.n_classes else outcome.values
         predictor._fitted = estimator.fit(np.where(np.isnan(X), predictor._mean, X), y)
 
         def apparent() -> float:
             predictions = Predictions.stack([predictor.predict(X)])
-            parts = METRICS[apparent_metric(outcome)].parts(HeldOut.of_all(outcome), predictions)
+            parts = METRICS[outcome.apparent_metric].parts(HeldOut.of_all(outcome), predictions)
             return float(np.divide(*parts)[0])
 
         used = problem.genes[_used(estimator, problem.genes.size)].tolist()
@@ -120,12 +121,12 @@ class External(OneAtATime[ExternalSettings]):
 
 
 def _estimator(settings: ExternalSettings) -> Any:
-    if settings.key not in _LENT:
+    if settings.key not in _IN_USE:
         raise InputError(
             "The method `estimator` runs only from Python: pass the estimator itself, as in "
             "sigfold.run(..., method=SVC())."
         )
-    return _LENT[settings.key]
+    return _IN_USE[settings.key]
 
 
 def _used(estimator: Any, n_genes: int) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 
 from sigfold.arrays import Bools, Floats, Ints, gene_blocks
 from sigfold.methods.base import Deviations, Predictor
+from sigfold.methods.linear.models import LinearPredictor
 from sigfold.stats.linear import standardise, training_moments
 from sigfold.validation.outcome import Outcome, Predictions
 
@@ -89,6 +90,12 @@ class Machine(Predictor):
         # Margins order the samples that have equal votes, and never overturn a vote.
         scores = margins if self.n_classes == 2 else votes + margins / (3 * (1 + np.abs(margins)))
         return Predictions(votes.argmax(0).astype(float), scores)
+
+    def formula(self, inputs: list[str], classes: list[str]) -> list[str]:
+        if self.centres or self.pairwise:
+            return super().formula(inputs, classes)
+        constants = self.model_dump(include={"mean", "deviation", "weights", "intercepts"})
+        return LinearPredictor(**constants).formula(inputs, classes)
 
 
 def rbf(A: Floats, B: Floats, gamma: float) -> Floats:
@@ -173,7 +180,7 @@ def _lssvm(gram: Floats, outcome: Outcome, cost: float) -> tuple[Floats, Floats]
 
 
 def _svm(gram: Floats, outcome: Outcome, cost: float) -> tuple[Floats, Floats]:
-    from sigfold.methods.forward import svm_kernel  # Only fitting needs Numba.
+    from sigfold.methods import svm_kernel
 
     padded, classes = svm_kernel.padded_gram(gram), outcome.values.astype(np.int64)
     limits = (cost * outcome.sample_weights).astype(np.float32)

@@ -94,6 +94,10 @@ class Problems:
         values[genes < 0] = 0.0
         return values
 
+    def targets(self) -> Floats:
+        """(n_problems, n_targets, n_samples): what a search by least squares should fit."""
+        return self.outcome.search_targets(self.train)
+
     def one(self, k: int) -> "Problem":
         rows, seed = np.flatnonzero(self.train[k]), tuple(self.seeds[k].tolist())
         if self.allowed is None:

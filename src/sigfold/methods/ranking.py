@@ -7,7 +7,6 @@ import numpy as np
 
 from sigfold.arrays import Bools, Floats, Ints
 from sigfold.methods.problems import Problems
-from sigfold.stats.cox import RiskSets
 from sigfold.stats.linear import training_basis
 
 _GENES_AT_ONCE = 512
@@ -15,20 +14,6 @@ _VALUES_AT_ONCE, _FEWEST_PROBLEMS = 1 << 21, 32
 # Matrix products round differently with the batch's shape; equal genes must still tie.
 _DIGITS = 9
 _NO_VARIANCE = 1e-10
-
-
-def regression_targets(problems: Problems) -> Floats:
-    """(n_problems, n_targets, n_samples): the number; the class indicators rotated into one row
-    fewer with the same loss; or, for a censored time, the null model's martingale residuals."""
-    outcome = problems.outcome
-    if outcome.kind == "a censored time":
-        return RiskSets.of(outcome.values, outcome.event, problems.train).martingale_residuals()[
-            :, None
-        ]
-    if not outcome.n_classes:
-        return outcome.values[:, None]
-    contrasts = np.linalg.qr(np.eye(outcome.n_classes) - 1 / outcome.n_classes).Q[:, :-1]
-    return contrasts[outcome.values.astype(int)].mT
 
 
 class Ranking:
@@ -41,7 +26,7 @@ class Ranking:
 
     def top(self, problems: Problems, n_top: int, forced: Sequence[int] = ()) -> Ints:
         """(n_problems, n_top): by the F-test, best first; then -1 if too few genes vary."""
-        basis, _ = training_basis(regression_targets(problems), problems.train)
+        basis, _ = training_basis(problems.targets(), problems.train)
         return self.top_along(basis, problems, n_top, forced)[0]
 
     def top_along(

@@ -12,7 +12,6 @@ from sigfold.arrays import Floats, Ints
 from sigfold.methods.base import Details, Method, Predictor, Settings
 from sigfold.methods.problems import Problem, Problems
 from sigfold.methods.ranking import Ranking
-from sigfold.validation.metrics import is_wrong
 from sigfold.validation.outcome import Predictions
 
 
@@ -29,7 +28,7 @@ def resubstituted(problem: Problem, panel: list[int], predictor: Predictor) -> M
 
 
 def training_error(problem: Problem, panel: list[int], predictor: Predictor) -> float:
-    return float(is_wrong(problem.outcome, predictor.predict(problem.values(panel).T)).mean())
+    return float(problem.outcome.is_wrong(predictor.predict(problem.values(panel).T)).mean())
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,10 @@ class SvmSettings(PlainData):
 
 class Svm(OneAtATime[SvmSettings]):
     settings_type = SvmSettings
+    description = "a support vector machine with a radial kernel"
     outcomes = CLASSES
     uses_all_named_genes = True
-    kernels = "forward/svm_kernel"
+    kernels = "methods/svm_kernel"
 
     def n_top_genes(self) -> int:
         return self.panel_size

@@ -15,14 +15,15 @@ from sigfold.methods.base import (
     Method,
     Predictor,
     Table,
+    formula_part,
 )
 from sigfold.methods.problems import Fusion, Problems
 from sigfold.plain import PlainData
 from sigfold.preprocessing.step import Step
 from sigfold.preprocessing.steps import Pipeline
 from sigfold.stats.classification import cutoff_at
-from sigfold.validation.metrics import METRICS, HeldOut, is_wrong, metrics_for, pool
-from sigfold.validation.outcome import Predictions
+from sigfold.validation.metrics import METRICS, HeldOut, pool
+from sigfold.validation.outcome import Predictions, TieredClasses
 
 INNER_FOLDS = 5
 
@@ -62,7 +63,7 @@ class AutoSize(Wrapper):
         sizes = [size for size in SIZES if size >= len(self.forced)]
         inner, test = problems.inner_folds(INNER_FOLDS)
         fits, held_out = self.inner.fit(inner), HeldOut.of(inner.outcome, inner.train, test)
-        metric = METRICS[metrics_for(problems.outcome)[0]]
+        metric = METRICS[problems.outcome.metrics[0]]
         parts = np.array(
             [metric.parts(held_out, fits.predict(held_out.rows, size)) for size in sizes]
         )
@@ -123,6 +124,13 @@ class AboveCutoff(Predictor):
 
     def predict(self, panel_values: Floats) -> Predictions:
         return _called(self.inner.predict(panel_values), np.array(self.cutoff))
+
+    def formula(self, inputs: list[str], classes: list[str]) -> list[str]:
+        rule = f"call {classes[1]} if score > {self.cutoff:.6g}"
+        return [
+            *self.inner.formula(inputs, classes),
+            f"That rule is replaced by a chosen cut-off: {rule}.",
+        ]
 
 
 def _called(predictions: Predictions, cutoffs: Floats) -> Predictions:
@@ -197,6 +205,12 @@ class TieredPredictor(Predictor):
             ]
         )
 
+    def formula(self, inputs: list[str], classes: list[str]) -> list[str]:
+        lines = [f"The final call is {classes[1]} only if every tier calls it."]
+        for k, (tier, places) in enumerate(zip(self.tiers, self.genes, strict=True), 1):
+            lines += formula_part(f"Tier {k}", tier, inputs, places, classes)
+        return lines
+
 
 def _combined(tiers: Sequence[Predictions]) -> Predictions:
     passed = np.sum([tier.calls for tier in tiers], axis=0)
@@ -212,8 +226,8 @@ class Tiered(Wrapper):
         self._names, self.fits_each = names, len(names)
 
     def fit(self, problems: Problems) -> "TieredFits":
+        assert isinstance(problems.outcome, TieredClasses)
         tiers = problems.outcome.tiers
-        assert tiers is not None
         own = [
             replace(problems, train=problems.train & ((tiers == 0) | (tiers == k + 1)))
             for k in range(len(self._names))
@@ -265,7 +279,7 @@ class TieredFits:
     def apparent(self, size: int | None = None) -> Floats:
         """The error of all tiers together on the training samples."""
         seen = HeldOut.of(self.problems.outcome, self.problems.train, test=self.problems.train)
-        return (is_wrong(seen.truth, self.predict(seen.rows, size)) * seen.weights).sum(
+        return (seen.truth.is_wrong(self.predict(seen.rows, size)) * seen.weights).sum(
             1
         ) / seen.weights.sum(1)
 

@@ -1,31 +1,42 @@
 """model.json: a fitted panel with every constant."""
 
-import hashlib
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from pydantic import ValidationError
+from pydantic import ConfigDict, Field
 
 from sigfold.arrays import Floats
 from sigfold.data.variables import Variable
 from sigfold.errors import InputError
-from sigfold.jobs.job import Job
 from sigfold.methods.base import Predictor
-from sigfold.methods.registry import METHODS, method_named
-from sigfold.plain import PlainData
-from sigfold.preprocessing.scaling import Calibrator, Scaling
+from sigfold.methods.registry import method_named
+from sigfold.plain import Column, PlainData
+from sigfold.preprocessing.scaling import Scaling, scale_before
 from sigfold.preprocessing.step import Step
 from sigfold.preprocessing.steps import FrozenStep
-from sigfold.readers.recipe import narrow
+from sigfold.source import package_of
 from sigfold.stats.calibration import Calibration
-from sigfold.storage.records import DamagedFileError, Record, encode, read_record
+from sigfold.storage.dataset import Scale
+from sigfold.storage.records import (
+    Record,
+    checking,
+    decode,
+    digest_of,
+    encode,
+)
 from sigfold.storage.run_directory import MODEL, RunDirectory
 from sigfold.storage.store import Location, open_store
 from sigfold.storage.upgrades import MODEL_UPGRADES
-from sigfold.validation.outcome import Kind
-
-Column = list[float | None]
+from sigfold.validation.outcome import (
+    Bands,
+    CensoredTime,
+    Classes,
+    Kind,
+    Number,
+    Outcome,
+    outcome_type,
+)
 
 
 class Predicted(PlainData):
@@ -39,20 +50,50 @@ class Predicted(PlainData):
     tolerance: float | None
     horizon: float | None
 
+    @classmethod
+    def of(cls, outcome: Outcome, column: str, pools: dict[str, str]) -> Self:
+        return cls(
+            column=column,
+            kind=outcome.kind,
+            classes=outcome.class_names,
+            pools=pools,
+            cuts=list(outcome.cuts) if isinstance(outcome, Bands) else [],
+            tolerance=outcome.tolerance if isinstance(outcome, Number | Bands) else None,
+            horizon=outcome.horizon if isinstance(outcome, CensoredTime) else None,
+        )
+
+    @property
+    def is_censored(self) -> bool:
+        return outcome_type(self.kind) in (CensoredTime, Bands)
+
+    def for_samples(self, values: Floats, event: Floats) -> Outcome:
+        """From their classes' positions, numbers or times. Only times read `event`."""
+        if self.is_censored:
+            times = CensoredTime(values, event, self.horizon)
+            return times.in_bands(self.cuts, self.tolerance) if self.cuts else times
+        return Classes.of(values, self.classes) if self.classes else Number(values, self.tolerance)
+
+    def for_no_samples(self) -> Outcome:
+        """For what depends on the kind of outcome alone, such as the columns of predictions."""
+        return self.for_samples(np.empty(0), np.empty(0))
+
 
 class Training(PlainData):
     """Enough of the training samples to judge new ones by."""
+
+    model_config = ConfigDict(populate_by_name=True)
 
     samples: list[str]
     outcome: list[float]
     mean: float  # Of a number; for bands, of the times in the first.
     inputs: dict[str, Column]  # What the predictor reads, in its order.
-    witnesses: dict[str, Column]  # Scaled values by which these samples are recognised.
+    # Scaled values by which these samples are recognised.
+    marker_genes: dict[str, Column] = Field(alias="witnesses")
 
-    def witnesses_among(self, genes: list[str]) -> tuple[list[int], Floats]:
-        """Their places in `genes`, and their values (n_witnesses, n_samples)."""
-        places = [k for k, gene in enumerate(genes) if gene in self.witnesses]
-        return places, np.array([self.witnesses[genes[k]] for k in places], float)
+    def markers_among(self, genes: list[str]) -> tuple[list[int], Floats]:
+        """Their places in `genes`, and their values (n_markers, n_samples)."""
+        places = [k for k, gene in enumerate(genes) if gene in self.marker_genes]
+        return places, np.array([self.marker_genes[genes[k]] for k in places], float)
 
 
 class LockedModel(PlainData):
@@ -71,83 +112,57 @@ class LockedModel(PlainData):
     recipe: Record
     training: Training
 
-    @classmethod
-    def of_run(cls, job: Job, final: Record, calibration: Calibration | None) -> Self:
-        procedure = job.procedure
-        outcome, preprocessing = procedure.outcome, procedure.preprocessing
-        read = {*final["assay"], *final["witnesses"]}
-        numbers = outcome.values if outcome.time is None else outcome.time[outcome.values == 0]
-        return cls(
-            method=procedure.method,
-            settings=procedure.settings,
-            outcome=Predicted(
-                column=job.spec.outcome,
-                kind=outcome.kind,
-                classes=procedure.classes,
-                pools=job.pools,
-                cuts=outcome.cuts,
-                tolerance=outcome.tolerance,
-                horizon=outcome.horizon,
-            ),
-            panel=final["panel"],
-            variables=procedure.covariates
-            + [each for each in procedure.candidates if each.name in final["panel"]],
-            scaling=[
-                Calibrator(values={gene: v for gene, v in step.values.items() if gene in read})
-                if isinstance(step, Calibrator)
-                else step
-                for step in preprocessing.scaling
-            ],
-            steps=final["steps"],
-            predictor=final["predictor"],
-            calibration=calibration,
-            genes=final["assay"],
-            recipe=narrow(job.recipe, final["assay"]),
-            training=Training(
-                samples=job.sample_ids,
-                outcome=outcome.values.tolist(),
-                mean=numbers.mean(),
-                inputs=final["inputs"],
-                witnesses=final["witnesses"],
-            ),
-        )
+    _content: bytes | None = None  # Of the file that it was read from.
 
     @classmethod
     def read(cls, run_or_file: Location) -> Self:
         store = open_store(run_or_file)
         folder, _, name = store.location.rpartition("/")
         parent = open_store(folder or "/")
-        record = read_record(parent, name, MODEL_UPGRADES) if parent.local_path(name) else None
-        if record is not None:
-            return cls.of(record, run_or_file)
+        if parent.local_path(name) and (content := parent.read(name)) is not None:
+            return cls.decoded(content, run_or_file).checked(run_or_file)
         if not store.names():
             raise InputError(
                 f"{run_or_file} does not exist, or is empty. Name a run's folder, or its {MODEL}."
             )
-        return cls.of(RunDirectory(run_or_file).read_finished(MODEL), f"{run_or_file}/{MODEL}")
+        place = f"{run_or_file}/{MODEL}"
+        return cls.decoded(RunDirectory(run_or_file).read_finished(MODEL), place).checked(place)
 
     @classmethod
-    def of(cls, record: Record, place: object) -> Self:
-        try:
-            model = cls(**record)
-            model.fitted.predict(model.training_inputs[:1])
-        except InputError:
-            raise
-        except (ValidationError, KeyError, ValueError, IndexError) as error:
-            raise DamagedFileError(place, "it is not a whole model") from error
+    def decoded(cls, content: bytes, place: object) -> Self:
+        with checking(place, "model"):
+            model = cls(**decode(content, place, MODEL_UPGRADES))
+        model._content = content
         return model
+
+    def encoded(self) -> bytes:
+        record = self.model_dump(mode="json", by_alias=True)
+        return encode(record, upgrades=MODEL_UPGRADES)
+
+    def checked(self, place: object) -> Self:
+        """That it can predict, which takes its method to be installed."""
+        with checking(place, "model"):
+            self.fitted.predict(self.training_inputs[:1])
+        return self
+
+    @property
+    def sha256(self) -> str:
+        """Of model.json, as its run wrote it."""
+        return digest_of(self._content or self.encoded())
 
     @cached_property
     def fitted(self) -> Predictor:
-        if self.method in METHODS:
-            method_named(self.method)  # Imports its types of predictor.
-        return Predictor.of(self.predictor)
+        return Predictor.of(self.predictor, package_of(method_named(self.method)))
 
     @cached_property
     def training_inputs(self) -> Floats:
         """(n_samples, n_inputs)"""
         by_input = np.array(list(self.training.inputs.values()), float)
         return by_input.reshape(-1, len(self.training.samples)).T
+
+    @property
+    def trained_scale(self) -> Scale:
+        return scale_before(self.scaling)
 
     @property
     def whole_array_step(self) -> Step | None:
@@ -157,8 +172,3 @@ class LockedModel(PlainData):
     def panel_genes(self) -> list[str]:
         variables = {variable.name for variable in self.variables}
         return [name for name in self.panel if name not in variables]
-
-    @cached_property
-    def sha256(self) -> str:
-        """That of model.json as a run writes it."""
-        return hashlib.sha256(encode(self.model_dump(mode="json"))).hexdigest()

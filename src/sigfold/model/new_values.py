@@ -7,14 +7,14 @@ import numpy as np
 from sigfold.arrays import Floats
 from sigfold.errors import InputError
 from sigfold.model.locked import LockedModel
+from sigfold.options.spec import USUAL_MAX_CT
 from sigfold.preprocessing.scaling import (
-    CountsPerMillion,
     FromCt,
     Logarithm,
-    LogCounts,
-    Reference,
-    Scaling,
+    needs_library_size,
+    reference_genes,
     scale,
+    steps_to_log2,
 )
 from sigfold.readers.gene_lists import locate_genes
 from sigfold.readers.scale import BEYOND_ANY_LOG, default_floor
@@ -29,32 +29,22 @@ _ENOUGH = 10  # Values, for half of them not to lie outside the training range b
 _CONVERTIBLE = ({"log", "linear"}, {"counts", "linear"})
 
 
-def trained_scale(model: LockedModel) -> Scale:
-    scales: dict[str, Scale] = {
-        "ct": "ct",
-        "log2 cpm": "counts",
-        "log2 counts": "counts",
-        "log2": "linear",
-    }
-    return scales.get(model.scaling[0].step, "log") if model.scaling else "log"
-
-
 def scaled_values(
-    model: LockedModel, dataset: Dataset, stated: Scale | None, is_moved: bool
+    model: LockedModel, dataset: Dataset, stated: Scale | None, standardises: bool
 ) -> tuple[Floats, list[str]]:
-    """The model's genes, then those of its witnesses that are there; and their ids.
+    """The model's genes, then those of its marker genes that are there; and their ids.
 
-    Another scale is converted only on the user's word, and never scored as it is. `is_moved`
+    Another scale is converted only on the user's word, and never scored as it is. `standardises`
     means that the cohort is from another platform, and will be standardised.
     """
-    _, unmeasured = locate_genes(dataset.gene_ids, list(model.training.witnesses))
-    witnesses = [gene for gene in model.training.witnesses if gene not in unmeasured]
-    genes = list(dict.fromkeys(model.genes + witnesses))
+    _, unmeasured = locate_genes(dataset.gene_ids, list(model.training.marker_genes))
+    markers = [gene for gene in model.training.marker_genes if gene not in unmeasured]
+    genes = list(dict.fromkeys(model.genes + markers))
     columns, absent = locate_genes(dataset.gene_ids, genes)
     if absent:
         raise InputError(_lacking(model, absent))
-    values, trained = dataset.values[:, columns], trained_scale(model)
-    if is_moved:
+    values, trained = dataset.values[:, columns], model.trained_scale
+    if standardises:
         return _on_their_own_scale(model, dataset, columns, genes, stated), genes
 
     given = stated or (dataset.scale if dataset.scale == "ct" else trained)
@@ -71,11 +61,11 @@ def scaled_values(
 
 def _readings(model: LockedModel, values: Floats, genes: list[str]) -> dict[Scale, Floats]:
     """The values after the model's scaling, for each scale that they might be on."""
-    trained = trained_scale(model)
+    trained = model.trained_scale
     readings = {trained: scale(model.scaling, values.copy(), genes)}
     if trained == "log":  # The floor is the model's, so that no sample's value depends on others.
-        witnesses = np.array(list(model.training.witnesses.values()), float)
-        lowest = np.fmin.reduce(witnesses, axis=None, initial=0)
+        markers = np.array(list(model.training.marker_genes.values()), float)
+        lowest = np.fmin.reduce(markers, axis=None, initial=0)
         to_log = Logarithm(floor=2.0 ** max(lowest, -100))
         readings["linear"] = scale([to_log, *model.scaling], values.copy(), genes)
     elif trained == "linear":
@@ -88,23 +78,19 @@ def _on_their_own_scale(
 ) -> Floats:
     """For another platform: its own way to log2, then the model's reference genes."""
     values = dataset.values[:, columns]
-    might_be_ct = trained_scale(model) == "ct" or np.nanmedian(values) > _HIGHER_THAN_EXPRESSION
+    might_be_ct = model.trained_scale == "ct" or np.nanmedian(values) > _HIGHER_THAN_EXPRESSION
     if stated is None and dataset.scale == "log" and might_be_ct:
         raise InputError(
             "These values could be Ct, which falls as expression rises, or log expression. Say "
             "which, with --scale ct or --scale log."
         )
-    relative = [step for step in model.scaling if isinstance(step, Reference)]
-    references = [gene for step in relative for gene in step.genes]
-    if dataset.scale == "counts" and not references:
-        return scale([CountsPerMillion()], dataset.values.copy(), dataset.gene_ids)[:, columns]
-    to_log: dict[Scale, list[Scaling]] = {
-        "log": [],
-        "linear": [Logarithm(floor=default_floor(dataset.values))],
-        "counts": [LogCounts(references=references)],
-        "ct": [FromCt(max_ct=40, references=references)],
-    }
-    return scale([*to_log[dataset.scale], *relative], values, genes)
+    references = reference_genes(model.scaling)
+    floor = default_floor(dataset.values) if dataset.scale == "linear" else 0
+    max_ct = next((each.max_ct for each in model.scaling if isinstance(each, FromCt)), USUAL_MAX_CT)
+    steps = steps_to_log2(dataset.scale, references, floor, None, max_ct)
+    if needs_library_size(steps):
+        return scale(steps, dataset.values.copy(), dataset.gene_ids)[:, columns]
+    return scale(steps, values, genes)
 
 
 def _lacking(model: LockedModel, absent: list[str]) -> str:
@@ -120,7 +106,7 @@ def _lacking(model: LockedModel, absent: list[str]) -> str:
             f"{lacks}, and {step.phrase} needs the whole array. Give it all, or train again "
             "without that step."
         )
-    if any(isinstance(step, CountsPerMillion) for step in model.scaling):
+    if needs_library_size(model.scaling):
         return (
             f"{lacks}, so the library size cannot be computed. Give all counts; for a small "
             "assay, train again with --reference."
@@ -135,10 +121,10 @@ def _check_scale(
     model: LockedModel, raw: Floats, readings: dict[Scale, Floats], genes: list[str]
 ) -> None:
     """Refuse values that look to be on another scale, or from another platform."""
-    known, training = model.training.witnesses_among(genes)
+    known, training = model.training.markers_among(genes)
     if not known or np.isnan(raw).all():
         return
-    trained = trained_scale(model)
+    trained = model.trained_scale
     # A gene may be all gaps.
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         distance = {name: _distance(each[:, known], training) for name, each in readings.items()}
@@ -171,7 +157,7 @@ def _is_mostly_outside(values: Floats, training: Floats) -> bool:
 
 def _is_already_log(model: LockedModel, raw: Floats, training: Floats) -> bool:
     """Nearly every training sample had a value too large for a log, and no new one has."""
-    if trained_scale(model) not in ("linear", "counts") or len(model.scaling) != 1:
+    if model.trained_scale not in ("linear", "counts") or len(model.scaling) != 1:
         return False
     reaches_far = np.nanquantile(np.nanmax(training, axis=0), 0.1) > np.log2(2 * BEYOND_ANY_LOG)
     return bool(reaches_far and np.nanmax(raw) < BEYOND_ANY_LOG)

@@ -5,10 +5,11 @@ A value may be typed as text, or given as a list or a table from TOML or Python.
 
 import csv
 import os
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypeVar
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, cast, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic.fields import FieldInfo
 
 from sigfold.errors import InputError
 from sigfold.wording import suggestion
@@ -23,10 +24,41 @@ _NEVER_EMPTY = {"genes", "classes"}
 Checked = TypeVar("Checked", bound=BaseModel)
 
 
-def option(group: str, default: Any, help: str, metavar: str | None = None, **limits: Any) -> Any:
-    """A field that is also a command-line option, under this heading of `--help`."""
-    shown: dict[str, Any] = {"group": group, "metavar": metavar}
-    return Field(default, description=help, json_schema_extra=shown, **limits)
+class Usage(NamedTuple):
+    """How an option is typed and shown on the command line."""
+
+    group: str  # Its heading in `--help`.
+    metavar: str | None
+    repeats: bool  # It is given once for each entry, since entries may hold commas.
+
+
+def option(
+    group: str,
+    default: Any,
+    help: str,
+    metavar: str | None = None,
+    repeats: bool = False,
+    **limits: Any,
+) -> Any:
+    """A field that is also a command-line option and a Python keyword."""
+    usage = Usage(group, metavar, repeats)._asdict()
+    return Field(default, description=help, json_schema_extra=usage, **limits)
+
+
+def usage_of(field: FieldInfo) -> Usage:
+    return Usage(**cast(dict[str, Any], field.json_schema_extra))
+
+
+def help_of(field: FieldInfo) -> str:
+    """With the default, where the description does not give it."""
+    text = field.description or ""
+    is_plain = type(field.default) in (str, int) and field.default != ""
+    return f"{text} Default: {field.default}." if is_plain else text
+
+
+def choices_of(annotation: Any) -> Iterator[str]:
+    for argument in get_args(annotation):
+        yield from [argument] if get_origin(annotation) is Literal else choices_of(argument)
 
 
 class Options(BaseModel):
@@ -41,8 +73,13 @@ class Options(BaseModel):
     )
 
 
+def flag(keyword: str) -> str:
+    """As the command line spells it."""
+    return f"--{keyword.replace('_', '-')}"
+
+
 def one_or_many(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
 def comma_separated(value: Any) -> Any:
@@ -53,6 +90,8 @@ def comma_separated(value: Any) -> Any:
         return [cell.strip() for cell in cells if cell.strip()]
     if hasattr(value, "tolist"):  # NumPy and pandas.
         return value.tolist()
+    if isinstance(value, Iterable):
+        return [os.fspath(each) if isinstance(each, os.PathLike) else each for each in value]
     return value
 
 
@@ -87,8 +126,10 @@ PanelSize = Annotated[int | Literal["auto"] | None, BeforeValidator(_panel_size)
 
 def check(model: type[Checked], values: Mapping[str, Any], prefix: str = "--") -> Checked:
     """Validate, reporting all mistakes together in the user's terms."""
+    values = dict(values)
     for key in _NEVER_EMPTY & values.keys():
-        if not comma_separated(values[key]):  # As from an unset shell variable.
+        values[key] = comma_separated(values[key])
+        if not values[key]:  # As from an unset shell variable.
             raise InputError(f"--{key} is empty. Name some, or leave the option out.")
     try:
         return model(**values)
@@ -101,6 +142,8 @@ def check(model: type[Checked], values: Mapping[str, Any], prefix: str = "--") -
 def _plain(mistake: Mapping[str, Any], model: type[BaseModel], prefix: str) -> str:
     key = ".".join(part for part in mistake["loc"] if isinstance(part, str))
     name = prefix + (key.replace("_", "-") if prefix == "--" else key)
+    if prefix == "--" and mistake["type"] == "extra_forbidden":
+        name = f"The option {key!r}"
     match mistake["type"]:
         case "missing":
             return f"{name} is needed."

@@ -72,7 +72,7 @@ class Placement(Options):
         le=4096,
     )
     slurm: Assignments = option(
-        "Where", {}, f"One of {', '.join(Slurm.model_fields)}. Repeatable.", "KEY=VALUE"
+        "Where", {}, f"One of {', '.join(Slurm.model_fields)}.", "KEY=VALUE", repeats=True
     )
     yes: bool = option("Where", False, "Accept an estimated cost of over an hour.")
 

@@ -19,6 +19,7 @@ from sigfold.options.fields import (
 )
 from sigfold.wording import suggestion
 
+USUAL_MAX_CT = 40.0
 _COLUMN_OPTIONS = (
     "outcome",
     "event",
@@ -31,15 +32,6 @@ _COLUMN_OPTIONS = (
     "subgroups",
     "leave_out",
 )
-# A costly method has lighter ones.
-RUN_DEFAULTS: dict[str, Any] = {
-    "folds": 5,
-    "repeats": 5,
-    "permutations": 1000,
-    "learning_curve": 4,
-    "statistic": None,
-    "panel_size": 10,
-}
 
 
 class ReadOptions(Options):
@@ -87,14 +79,16 @@ class SampleOptions(Options):
     where: Repeatable = option(
         "Samples",
         (),
-        "Keep samples that meet this; also !=, <, <=, >, >=. Repeatable.",
+        "Keep samples that meet this; also !=, <, <=, >, >=.",
         "COLUMN=VALUE",
+        repeats=True,
     )
     derive: Repeatable = option(
         "Samples",
         (),
-        "Make a column from a pattern's first group. Repeatable.",
+        "Make a column from a pattern's first group.",
         "NEW=COLUMN:PATTERN",
+        repeats=True,
     )
 
 
@@ -147,7 +141,7 @@ class Spec(ReadOptions, SampleOptions):
         "Values", (), "Reference genes, whose mean is taken off each sample.", "GENES"
     )
     calibrator: Names = option("Values", (), "Calibrator samples, for 2^-ddCt.", "SAMPLES")
-    max_ct: float = option("Values", 40.0, "The Ct of a non-detect. Default: 40.", gt=0)
+    max_ct: float = option("Values", USUAL_MAX_CT, "The Ct of a non-detect. Default: 40.", gt=0)
     normalize: Annotated[Literal["quantile"] | None, AnyCase] = option(
         "Values", None, "Normalise each sample to the training samples' distribution."
     )
@@ -194,7 +188,7 @@ class Spec(ReadOptions, SampleOptions):
     method: Annotated[str, AnyCase] = option(
         "Method",
         "greedy",
-        "The method, as `sigfold run --help` lists them.",
+        "How the panel is chosen.",
         "NAME",
     )
     panel_size: PanelSize = option(
@@ -203,7 +197,7 @@ class Spec(ReadOptions, SampleOptions):
         "The most genes, or ratios; auto chooses in each fold. Default: 10.",
         "N|auto",
     )
-    set: Assignments = option("Method", {}, "A setting of the method. Repeatable.", "KEY=VALUE")
+    set: Assignments = option("Method", {}, "A setting of the method.", "KEY=VALUE", repeats=True)
     tiers: Names = option(
         "Method", (), "Groups of controls; a positive call must beat each in turn.", "A,B,..."
     )
@@ -339,8 +333,6 @@ def split_explore_options(options: Mapping[str, Any]) -> tuple[Spec, ExploreOpti
     given = {key: value for key, value in options.items() if value is not None}
     known = sorted({*SHARED_WITH_RUN, *ExploreOptions.model_fields})
     for key in given.keys() - known:
-        raise InputError(
-            f"--{key.replace('_', '-')} is not an option of explore. {suggestion(key, known)}"
-        )
+        raise InputError(f"{key!r} is not an option of explore. {suggestion(key, known)}")
     shared = {key: given.pop(key) for key in SHARED_WITH_RUN & given.keys()}
     return check(Spec, shared), check(ExploreOptions, given)

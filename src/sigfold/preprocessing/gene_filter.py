@@ -1,16 +1,19 @@
 """Which genes a fold may choose from, judged on its training samples."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from sigfold.arrays import Bools, Floats, Singles, bitsets, has_gaps, in_blocks
+from sigfold.options.spec import Spec
 from sigfold.plain import PlainData
+from sigfold.preprocessing.scaling import Scaling, needs_library_size
 from sigfold.stats.linear import RESOLUTION
 from sigfold.wording import count
 
-EXPRESSED_SHARE = 0.1
+_EXPRESSED_SHARE = 0.1
 
 
 class FilterLimits(PlainData):
@@ -18,6 +21,16 @@ class FilterLimits(PlainData):
     least_level: float | None = None  # What a tenth of the samples must reach.
     min_sd: float | None = None
     most_variable: int | None = None
+
+    @classmethod
+    def of(cls, spec: Spec, scaling: Sequence[Scaling]) -> Self:
+        has_least_level = needs_library_size(scaling) and spec.min_cpm
+        return cls(
+            max_missing=spec.gene_missing,
+            least_level=np.log2(1 + spec.min_cpm) if has_least_level else None,
+            min_sd=spec.min_sd,
+            most_variable=spec.most_variable,
+        )
 
 
 class _Tally:
@@ -49,14 +62,21 @@ class GeneFilter:
         """(n_problems, n_columns), or None if every gene passes."""
         if self._has_nothing_to_judge:
             return None
-        limits, n = self._limits, train.sum(1, keepdims=True)
-        allowed = ~self._gaps.reaches(train, np.floor(limits.max_missing * n) + 1)
+        limits, allowed = self._limits, self.is_measured(train)
         if limits.least_level is not None:
-            allowed &= self._expressed.reaches(train, np.ceil(EXPRESSED_SHARE * n - 1e-9))
+            allowed &= self.is_expressed(train)
         if limits.min_sd is not None or limits.most_variable is not None:
             self._limit_variance(train, allowed)
         allowed[:, self._exempt] = True
         return None if allowed.all() else allowed
+
+    def is_measured(self, train: Bools) -> Bools:
+        n = train.sum(1, keepdims=True)
+        return ~self._gaps.reaches(train, np.floor(self._limits.max_missing * n) + 1)
+
+    def is_expressed(self, train: Bools) -> Bools:
+        n = train.sum(1, keepdims=True)
+        return self._expressed.reaches(train, np.ceil(_EXPRESSED_SHARE * n - 1e-9))
 
     def notes(self) -> list[str]:
         allowed = self.allowed(np.ones((1, self._by_gene.shape[1]), bool))

@@ -9,35 +9,20 @@ from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from pydantic import PlainSerializer, PlainValidator
 
 from sigfold.arrays import Bools, Floats, Genes, in_blocks
 from sigfold.data.columns import Columns
 from sigfold.data.variables import Variable
-from sigfold.plain import PlainData
+from sigfold.plain import OneOf, PlainData
 from sigfold.preprocessing.combat import ComBat
 from sigfold.preprocessing.linear_removal import LinearRemoval, Residuals
 from sigfold.preprocessing.quantiles import QuantileNormalisation
 from sigfold.preprocessing.step import Fitted, Fold, Step
-from sigfold.storage.records import Record
 
 STEPS: list[type[Step]] = [QuantileNormalisation, ComBat, LinearRemoval]
 
 
-def _step_of(record: Any) -> Step:
-    if isinstance(record, Step):
-        return record
-    fields, types = dict(record), {each.name: each for each in STEPS}
-    if (name := fields.pop("step", None)) not in types:
-        raise ValueError(f"there is no step {name!r}")
-    return types[name](**fields)
-
-
-def _record_of(step: Step) -> Record:
-    return {"step": step.name, **step.model_dump(mode="json")}
-
-
-AnyStep = Annotated[Step, PlainValidator(_step_of), PlainSerializer(_record_of)]
+AnyStep = Annotated[Step, OneOf("step", STEPS)]
 
 
 class FrozenStep(PlainData):

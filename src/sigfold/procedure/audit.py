@@ -5,7 +5,9 @@ It is all looked for before any search.
 
 import re
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,14 +20,12 @@ from sigfold.errors import InputError
 from sigfold.methods.base import Table
 from sigfold.methods.linear.models import LinearFits
 from sigfold.methods.problems import GeneMatrix
-from sigfold.methods.ranking import regression_targets
 from sigfold.options.spec import Spec
-from sigfold.procedure.procedure import Procedure, Target
+from sigfold.procedure.procedure import Procedure
 from sigfold.procedure.selection import Selected
 from sigfold.stats.linear import training_basis
-from sigfold.storage.dataset import Dataset
 from sigfold.validation.metrics import METRICS, HeldOut, pool
-from sigfold.validation.outcome import Outcome
+from sigfold.validation.outcome import Number, Outcome, TwoClasses
 from sigfold.wording import count, listing
 
 _SIGNIFICANT, _STRONG = 0.01, 0.3
@@ -38,74 +38,151 @@ _EVENT = re.compile(r"(?i)event|status|censor|dea(d|th)|relaps|recur|progress")
 _TIME = re.compile(r"(?i)time|days|weeks|months|years|surviv|(\b|_)(os|[rdp]fs|dmfs)(\b|_)")
 
 
+class Audit(NamedTuple):
+    notes: list[str]
+    tables: dict[str, Table]  # Empty where nothing was found.
+
+
 def audit(
-    selected: Selected, procedure: Procedure, likeness: Likeness, notes: list[str]
-) -> dict[str, Table]:
-    """Adds its findings to the notes, and returns its tables."""
-    scaled, named = selected.scaled, selected.named
-    outcomes = named["outcome"] + named["event"]
-    mirrors = mirroring_columns(scaled, procedure.outcome, outcomes)
-    notes += remarks(scaled, procedure.n_genes, procedure.outcome, mirrors)
-    _audit_batches(procedure, Columns(scaled), named["batch"], notes)
-    sheet = {name: cells for name, cells in scaled.sheet.items() if name not in outcomes}
-    known = [name for option in _DESIGN for name in named[option]] + mirrors
-    return {
-        "audit": _audit_columns(procedure, Columns(replace(scaled, sheet=sheet)), known, notes),
-        "outliers": _audit_samples(likeness, scaled.sample_ids, notes),
+    selected: Selected,
+    spec: Spec,
+    procedure: Procedure,
+    likeness: Likeness,
+    look_alikes: list[list[str]],
+) -> Audit:
+    scaled, named, outcome = selected.scaled, selected.named, procedure.outcome
+    columns, of_outcome = Columns(scaled), named["outcome"] + named["event"]
+    sheet = {name: scaled.sheet[name] for name in sorted(scaled.sheet) if name not in of_outcome}
+    mirroring = [name for name, cells in sheet.items() if _mirrors(cells, outcome)]
+    associations = _associations(procedure, Columns(replace(scaled, sheet=sheet)))
+    accounted_for = [name for option in _DESIGN for name in named[option]] + mirroring
+    outliers = _outliers(likeness, scaled.sample_ids)
+    notes = [
+        _look_alike_note(look_alikes),
+        _covariate_gap_note(procedure, columns),
+        _subject_hint(columns, spec),
+        _event_hint(columns, spec, selected.outcome),
+        _positive_hint(spec, selected.outcome),
+        *_value_notes(scaled.values[:, : procedure.n_genes]),
+        _unknown_band_note(outcome, scaled.sample_ids),
+        *map(_mirror_note, mirroring),
+        _batch_note(procedure, columns, named["batch"]),
+        _association_note(associations, accounted_for),
+        _outlier_note(list(outliers)),
+    ]
+    groups = [(k, sample) for k, group in enumerate(look_alikes, 1) for sample in group]
+    tables = {
+        "audit": _table(_Association._fields, associations),
+        "outliers": _table(("sample", "times_the_usual_distance"), list(outliers.items())),
+        "look_alikes": _table(("group", "sample"), groups),
     }
+    return Audit([note for note in notes if note], tables)
 
 
-def _audit_columns(
-    procedure: Procedure, columns: Columns, skipped: list[str], notes: list[str]
-) -> Table:
-    """The outcome against every column of the sheet. Those in `skipped` get no note."""
+def _table(header: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> Table:
+    return {name: [row[k] for row in rows] for k, name in enumerate(header)} if rows else {}
+
+
+def _look_alike_note(groups: list[list[str]]) -> str | None:
+    if not groups:
+        return None
+    return (
+        "Look-alike samples were kept together, as if of one subject: "
+        f"{count(len(groups), 'group')} ({listing(map(' = '.join, groups), 2)}). See "
+        "tables/look_alikes.csv."
+    )
+
+
+def _covariate_gap_note(procedure: Procedure, columns: Columns) -> str | None:
+    is_lacking = np.isnan(values_of(procedure.covariates, columns, "--covariates")).any(0)
+    if not (lacking := np.compress(is_lacking, columns.sample_ids).tolist()):
+        return None
+    return (
+        f"A covariate is missing for {count(len(lacking), 'sample')} ({listing(lacking, 3)}), "
+        "and taken as average. Genes that follow it can then seem to add to it, so these "
+        "samples keep their outcomes in every permutation."
+    )
+
+
+def _value_notes(values: Floats) -> Iterator[str]:
+    if n_constant := int(np.count_nonzero(~varies(values))):
+        genes = count(n_constant, "gene")
+        yield f"Never chosen, being constant or absent in these samples: {genes}."
+    if n_missing := int(np.count_nonzero(np.isnan(values))):
+        gaps = count(n_missing, "missing value")
+        yield f"{gaps}: each fold handles them by its own training samples."
+
+
+def _unknown_band_note(outcome: Outcome, sample_ids: list[str]) -> str | None:
+    if not (unknown := np.compress(outcome.sample_weights == 0, sample_ids).tolist()):
+        return None
+    return (
+        f"Censored before the last cut, so given no band: {count(len(unknown), 'sample')} "
+        f"({listing(unknown)}). The others are weighted to stand in for them; see "
+        "tables/censoring.csv."
+    )
+
+
+def _mirror_note(column: str) -> str:
+    return (
+        f"Column {column!r} mirrors the outcome, so these data cannot tell which of the two the "
+        "panel detects."
+    )
+
+
+class _Association(NamedTuple):
+    column: str
+    n_samples: int
+    association: float
+    p_value: float
+
+
+def _associations(procedure: Procedure, columns: Columns) -> list[_Association]:
+    """The outcome against every column of the sheet."""
     from scipy.special import chdtrc
 
     problems = procedure.problems("final", np.array([0]))
-    outcome, rows = problems.outcome, []
-    target = (outcome.indicators() if outcome.n_classes else regression_targets(problems))[0]
-    for name in sorted(columns.sheet):
+    outcome, found = problems.outcome, []
+    target = (outcome.indicators() if outcome.n_classes else problems.targets())[0]
+    for name in columns.sheet:
         try:
             values = values_of(variables_of(columns, [name], ""), columns, "")
         except InputError:  # A constant, an id or free text.
             continue
         known = ~np.isnan(values).any(0) & (procedure.outcome.sample_weights > 0)
-        if known.sum() < _FEWEST_SAMPLES:
+        if (n := int(known.sum())) < _FEWEST_SAMPLES:
             continue
         # Pearson's chi-squared for two categories, and the same score test for anything else.
         bases = [training_basis(side, known)[0] for side in (values, target)]
         ranks = [round((basis**2).sum()) for basis in bases]
         shared = ((bases[0] @ bases[1].T) ** 2).sum()
         if min(ranks):
-            rows.append(
-                (
-                    name,
-                    int(known.sum()),
-                    round(float(np.sqrt(shared / min(ranks))), 6),
-                    float(f"{chdtrc(ranks[0] * ranks[1], known.sum() * shared):.6g}"),
-                )
-            )
+            strength = round(float(np.sqrt(shared / min(ranks))), 6)
+            p = float(f"{chdtrc(ranks[0] * ranks[1], n * shared):.6g}")
+            found.append(_Association(name, n, strength, p))
+    return found
+
+
+def _association_note(associations: list[_Association], accounted_for: list[str]) -> str | None:
     suspects = [
         f"{name} ({strength:.2f})"
-        for name, _, strength, p in rows
-        if name not in skipped and strength >= _STRONG and p * len(rows) < _SIGNIFICANT
+        for name, _, strength, p in associations
+        if name not in accounted_for
+        and strength >= _STRONG
+        and p * len(associations) < _SIGNIFICANT
     ]
-    if suspects:
-        notes.append(
-            f"These columns go with the outcome, on a scale of 0 to 1: {listing(suspects)}. A "
-            "panel may detect them instead; if one is a nuisance, see --batch, --adjust and "
-            "--covariates."
-        )
-    header = "column", "n_samples", "association", "p_value"
-    return {key: [row[k] for row in rows] for k, key in enumerate(header)} if rows else {}
+    if not suspects:
+        return None
+    return (
+        f"These columns go with the outcome, on a scale of 0 to 1: {listing(suspects)}. A panel "
+        "may detect them instead; if one is a nuisance, see --batch, --adjust and --covariates."
+    )
 
 
-def _audit_batches(
-    procedure: Procedure, columns: Columns, batches: list[str], notes: list[str]
-) -> None:
+def _batch_note(procedure: Procedure, columns: Columns, batches: list[str]) -> str | None:
     """How well the batch alone predicts, on the run's own folds."""
     if not batches:
-        return
+        return None
     variables = values_of(variables_of(columns, batches, "--batch", are_groups=True), columns, "")
     metric = procedure.metrics[0]
     no_genes = GeneMatrix(np.zeros((columns.n_samples, 1)))
@@ -115,72 +192,40 @@ def _audit_batches(
     estimate = pool(
         *METRICS[metric].parts(held_out, fits.predict(held_out.rows)), procedure.repeats
     )
-    notes.append(
+    return (
         f"The batch alone gives a nested {metric.replace('auc', 'AUC')} of {estimate:.2f}. "
         "Permutations stay within batches, so the p-value does not count that."
     )
 
 
-def _audit_samples(likeness: Likeness, sample_ids: list[str], notes: list[str]) -> Table:
-    """Samples that lie far from all others. They stay in the analysis."""
+def _outliers(likeness: Likeness, sample_ids: list[str]) -> dict[str, float]:
+    """Samples that lie far from all others, and how far. They stay in the analysis."""
     distances = likeness.remoteness()
     remote = np.flatnonzero(distances > _REMOTE)
-    if not remote.size:
-        return {}
-    names = [sample_ids[row] for row in remote]
-    notes.append(
-        f"Far from all other samples, but kept: {count(remote.size, 'sample')} "
-        f"({listing(names)}). If one failed, leave it out with --where sample!=ID."
-    )
-    return {"sample": names, "times_the_usual_distance": distances[remote].round(3).tolist()}
+    return {sample_ids[row]: float(distances[row].round(3)) for row in remote}
 
 
-def remarks(dataset: Dataset, n_genes: int, outcome: Outcome, mirroring: list[str]) -> list[str]:
-    values, notes = dataset.values[:, :n_genes], []
-    if n_constant := np.count_nonzero(~varies(values)):
-        notes.append(
-            "Never chosen, being constant or absent in these samples: "
-            f"{count(int(n_constant), 'gene')}."
-        )
-    if n_missing := np.count_nonzero(np.isnan(values)):
-        notes.append(
-            f"{count(int(n_missing), 'missing value')}: each fold handles them by its own "
-            "training samples."
-        )
-    if unknown := [dataset.sample_ids[row] for row in np.flatnonzero(outcome.sample_weights == 0)]:
-        notes.append(
-            f"Censored before the last cut, so given no band: {count(len(unknown), 'sample')} "
-            f"({listing(unknown)}). The others are weighted to stand in for them; see "
-            "tables/censoring.csv."
-        )
-    return notes + [
-        f"Column {name!r} mirrors the outcome, so these data cannot tell which of the two the "
-        "panel detects."
-        for name in mirroring
-    ]
-
-
-def mirroring_columns(dataset: Dataset, outcome: Outcome, outcome_columns: list[str]) -> list[str]:
-    others = sorted(set(dataset.sheet) - set(outcome_columns)) if outcome.n_classes else []
-    return [name for name in others if mirrors(dataset.sheet[name], outcome.values)]
-
-
-def mirrors(cells: list[str], classes: Floats) -> bool:
-    """Whether a column has a few values, each of which belongs to one class."""
-    pairs = [(label_key(cell), k) for cell, k in zip(cells, classes.tolist(), strict=True) if cell]
-    n_values, n_classes = (len(set(side)) for side in zip(*pairs, strict=True)) if pairs else (0, 0)
-    is_few = n_values <= max(len(pairs) / 4, classes.max() + 1)
+def _outlier_note(samples: list[str]) -> str | None:
+    if not samples:
+        return None
     return (
-        is_few and n_classes > 1 and len(set(pairs)) == n_values and len(pairs) >= 0.8 * len(cells)
+        f"Far from all other samples, but kept: {count(len(samples), 'sample')} "
+        f"({listing(samples)}). If one failed, leave it out with --where sample!=ID."
     )
 
 
-def hints(columns: Columns, spec: Spec, target: Target) -> list[str]:
-    found = _subject(columns, spec), _event(columns, spec, target), _positive(spec, target)
-    return [hint for hint in found if hint]
+def _mirrors(cells: list[str], outcome: Outcome) -> bool:
+    """Whether a column that most samples have holds a few values, each within one class."""
+    classes = outcome.values.tolist()
+    pairs = [(label_key(cell), k) for cell, k in zip(cells, classes, strict=True) if cell]
+    if not outcome.n_classes or len(pairs) < 0.8 * len(cells):
+        return False
+    n_values, n_classes = (len(set(side)) for side in zip(*pairs, strict=True))
+    is_few = n_values <= max(len(pairs) / 4, max(classes) + 1)
+    return is_few and n_classes > 1 and len(set(pairs)) == n_values
 
 
-def _subject(columns: Columns, spec: Spec) -> str | None:
+def _subject_hint(columns: Columns, spec: Spec) -> str | None:
     for name in filter(_SUBJECT.fullmatch, sorted(columns.sheet) if spec.subject is None else []):
         sizes = Counter(filter(None, columns.labels(name, "--subject")))
         if 1 < len(sizes) < sizes.total():
@@ -191,8 +236,8 @@ def _subject(columns: Columns, spec: Spec) -> str | None:
     return None
 
 
-def _event(columns: Columns, spec: Spec, target: Target) -> str | None:
-    if target.classes or target.events or not _TIME.search(spec.outcome):
+def _event_hint(columns: Columns, spec: Spec, outcome: Outcome) -> str | None:
+    if not isinstance(outcome, Number) or not _TIME.search(spec.outcome):
         return None
     for name in filter(_EVENT.search, sorted(columns.sheet)):
         keys = set(map(label_key, columns.labels(name, "--event"))) - {""}
@@ -204,10 +249,10 @@ def _event(columns: Columns, spec: Spec, target: Target) -> str | None:
     return None
 
 
-def _positive(spec: Spec, target: Target) -> str | None:
-    if spec.positive or spec.tiers or len(target.classes) != 2:
+def _positive_hint(spec: Spec, outcome: Outcome) -> str | None:
+    if spec.positive or spec.tiers or not isinstance(outcome, TwoClasses):
         return None
-    other, positive = target.classes
+    other, positive = outcome.names
     if find_label(positive, MEANS_CONTROL) and not find_label(other, MEANS_CONTROL):
         return (
             f"{positive!r} is the positive class, so the sensitivity is that for {positive}. To "

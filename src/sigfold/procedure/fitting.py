@@ -1,7 +1,6 @@
-"""A procedure with its matrix in memory, and what it records of each fit."""
+"""A procedure with its matrix in memory: it makes the fits, and records them."""
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,20 +12,26 @@ from sigfold.methods.linear.models import LinearFits
 from sigfold.methods.problems import Problems
 from sigfold.methods.scanning import Conclusion, Scan, Scanning, Scored
 from sigfold.methods.single import FitList
-from sigfold.preprocessing.scaling import CountsPerMillion, Reference
+from sigfold.methods.wrappers import INNER_FOLDS
+from sigfold.plain import Column
+from sigfold.preprocessing.scaling import (
+    needs_library_size,
+    reference_genes,
+)
 from sigfold.preprocessing.steps import FittedPipeline
+from sigfold.procedure.fits import Computed, FinalFit, FoldFit, LearningFit, Part, Substitute
 from sigfold.procedure.folds import FoldValues
 from sigfold.procedure.procedure import Procedure, Series
 from sigfold.stats.linear import standardise, training_moments
-from sigfold.storage.records import Record
+from sigfold.storage.dataset import Dataset
 from sigfold.validation.metrics import METRICS, HeldOut
 from sigfold.validation.outcome import Predictions
 
 _PANEL_VALUES_AT_ONCE = 1 << 19
-_GENES_AT_ONCE = 1 << 23  # Each fit has its own filters, and perhaps its own quantiles.
+_GENES_AT_ONCE = 1 << 23
 _LONG_PILOT_SECONDS = 1.0
 
-_WITNESSES, _WITNESS_POOL = 16, 400
+_MARKER_GENES, _MARKER_POOL = 16, 400
 _SUBSTITUTES, _LEAST_CORRELATION = 5, 0.5
 
 
@@ -52,19 +57,22 @@ class Fitter:
 
     def compute(
         self, series: Series, fits: range, conclusion: Conclusion | None = None
-    ) -> list[Any]:
-        """An item for each fit. With a conclusion, the task's one search is over already."""
-        recorders: dict[Series, Callable[[_Batch], list[Any]]] = {
-            "final": self._final,
-            "folds": self._folds,
-            "learning": self._learning,
-            "null": self._null,
-        }
-        step, items = self._fits_at_once(series), []
+    ) -> Computed:
+        """With a conclusion, the one search is over already."""
+        computed, step = Computed(), self._fits_at_once(series)
         for first in fits[::step]:
-            numbers = np.arange(first, min(first + step, fits.stop))
-            items += recorders[series](self._fitted(series, numbers, conclusion))
-        return items
+            batch = self._fitted(series, np.arange(first, min(first + step, fits.stop)), conclusion)
+            match series:
+                case "final":
+                    computed.final.append(self._final(batch))
+                case "folds":
+                    computed.folds.extend(self._folds(batch))
+                case "learning":
+                    computed.learning.extend(self._learning(batch))
+                case "null":
+                    computed.null.extend(self._null(batch))
+            del batch  # Frees a fold's own matrix before the next is made.
+        return computed
 
     def _fitted(self, series: Series, numbers: Ints, conclusion: Conclusion | None) -> _Batch:
         method, problems = self.procedure.method_for(series), self.folds.problems(series, numbers)
@@ -100,29 +108,61 @@ class Fitter:
 
     def _fits_at_once(self, series: Series) -> int:
         procedure = self.procedure
-        by_panels = _PANEL_VALUES_AT_ONCE // (len(procedure.target.values) * procedure.panel_size)
-        n_ranks = len(self.folds.dataset.gene_ids) * procedure.preprocessing.needs_every_gene
-        most = min(by_panels, _GENES_AT_ONCE // (procedure.n_genes + 4 * n_ranks + 1))
-        return (
-            max(most // (1 + 5 * procedure.chooses_size), 1)
-            if self.folds.share_a_matrix(series)
-            else 1
+        if not self.folds.share_a_matrix(series):
+            return 1
+        genes_each = procedure.n_genes + 1  # Each fit has its own filters,
+        if procedure.preprocessing.needs_every_gene:  # and perhaps its own reference distribution.
+            genes_each += 4 * len(self.folds.dataset.gene_ids)
+        by_panels = _PANEL_VALUES_AT_ONCE // (procedure.n_samples * procedure.panel_size)
+        most = min(by_panels, _GENES_AT_ONCE // genes_each)
+        return max(most // (1 + INNER_FOLDS) if procedure.chooses_size else most, 1)
+
+    def _final(self, batch: _Batch) -> FinalFit:
+        procedure, folds, fits = self.procedure, self.folds, batch.fits
+        dataset, names, steps = folds.dataset, folds.names, folds.fitted_to_all()
+        panel, details = fits.panel(0), fits.details(0)
+        genes = [column for column in panel if column < procedure.n_genes]
+        rows = dict(zip(genes, steps.of(genes), strict=True))
+        rows |= dict(enumerate(folds.clinical, procedure.n_genes))
+        own = np.reshape([rows[column] for column in panel], (-1, procedure.n_samples))
+        inputs = own if folds.covariates is None else np.vstack([folds.covariates, own])
+        input_names = [each.name for each in procedure.covariates] + [names[k] for k in panel]
+        markers = sorted({*genes, *_most_variable(dataset.values[:, : procedure.n_genes])})
+        substitutes = _substitutes(panel, _correlations(own, steps, folds.clinical))
+        return FinalFit(
+            panel=[names[column] for column in panel],
+            assay=_assay(procedure, dataset, genes),
+            steps=steps.freeze(genes),
+            predictor=fits.predictor(0).record(),
+            inputs=_columns(input_names, inputs),
+            marker_genes=_columns([names[gene] for gene in markers], dataset.values.T[markers]),
+            substitutes=[
+                Substitute(names[gene], names[other], r) for gene, other, r in substitutes
+            ],
+            roles={names[gene]: role for gene, role in details.roles.items()},
+            notes=details.notes,
+            tables={
+                name: {column: list(map(self._named, cells)) for column, cells in table.items()}
+                for name, table in details.tables.items()
+            },
+            apparent=fits.apparent()[0],
+            apparent_by_size=[fits.apparent(size)[0] for size in batch.method.sizes()],
         )
 
-    def _final(self, batch: _Batch) -> list[Record]:
-        apparent = float(batch.fits.apparent()[0])
-        by_size = [float(batch.fits.apparent(size)[0]) for size in batch.method.sizes()]
-        described = describe_final(self.procedure, self.folds, batch.fits)
-        return [
-            {
-                **described,
-                "apparent": apparent,
-                "apparent_by_size": by_size,
-                "statistic": [apparent, 1.0],
-            }
-        ]
+    def _named(self, cell: object) -> object:
+        """A cell of a method's table, with names for its numbers."""
+        match cell:
+            case GeneNumber():
+                return self.folds.names[cell]
+            case SampleNumber():
+                return self.folds.dataset.sample_ids[cell]
+            case ClassNumber():
+                return self.procedure.outcome.class_names[cell]
+            case list():
+                return ", ".join(str(self._named(each)) for each in cell)
+        return cell
 
-    def _folds(self, batch: _Batch) -> list[Record]:
+    def _folds(self, batch: _Batch) -> list[FoldFit]:
         fits, held_out, problems = batch.fits, batch.held_out, batch.problems
         rivals = batch.method.rivals(problems, fits)
         if problems.covariates is not None:
@@ -137,141 +177,81 @@ class Fitter:
             self._all_parts(held_out, fits.predict(held_out.rows, size))
             for size in batch.method.sizes()
         ]
-        statistic = (
-            None if self.procedure.statistic == "apparent" else self._statistic(batch, predictions)
-        )
+        is_nested = self.procedure.statistic != "apparent"
+        statistics = self._statistic(batch, predictions) if is_nested else None
         return [
-            {
-                "panel": [self.folds.names[gene] for gene in fits.panel(k)],
-                "predictions": _unpadded(predictions, k, n),
-                "rivals": {name: _unpadded(each, k, n) for name, each in of_rivals.items()},
-                "statistic": statistic and statistic[k],
-                "parts": {name: pairs[k].tolist() for name, pairs in parts.items()},
-                "parts_by_size": {
-                    name: [size[name][k].tolist() for size in by_size] for name in parts
+            FoldFit(
+                panel=[self.folds.names[gene] for gene in fits.panel(k)],
+                predictions=predictions.take(k).of_samples(slice(n)),
+                rivals={
+                    name: each.take(k).of_samples(slice(n)) for name, each in of_rivals.items()
                 },
-            }
+                statistic=None if statistics is None else statistics[k],
+                parts={name: own[k] for name, own in parts.items()},
+                parts_by_size={name: [size[name][k] for size in by_size] for name in parts},
+            )
             for k, n in enumerate((~problems.train).sum(1))
         ]
 
-    def _learning(self, batch: _Batch) -> list[Record]:
+    def _learning(self, batch: _Batch) -> list[LearningFit]:
         test, problems = ~self.procedure.problems("folds", batch.numbers).train, batch.problems
         held_out = HeldOut.of(problems.outcome, problems.train, test)
         parts = self._all_parts(held_out, batch.fits.predict(held_out.rows))
         return [
-            {"n_train": n, "parts": {name: pairs[k].tolist() for name, pairs in parts.items()}}
+            LearningFit(n_train=n, parts={name: own[k] for name, own in parts.items()})
             for k, n in enumerate(problems.train.sum(1).tolist())
         ]
 
-    def _null(self, batch: _Batch) -> list[list[float]]:
+    def _null(self, batch: _Batch) -> list[Part]:
         if self.procedure.statistic == "apparent":
-            return [[value, 1.0] for value in batch.fits.apparent().tolist()]
+            return [(value, 1.0) for value in batch.fits.apparent().tolist()]
         return self._statistic(batch)
 
-    def _statistic(
-        self, batch: _Batch, predictions: Predictions | None = None
-    ) -> list[list[float]]:
-        """A numerator and a denominator for each fold. With covariates, of the gain over them."""
+    def _statistic(self, batch: _Batch, predictions: Predictions | None = None) -> list[Part]:
+        """With covariates, it is the gain over them."""
         held_out, metric = batch.held_out, METRICS[self.procedure.statistic]
-        parts = np.column_stack(
-            metric.parts(held_out, predictions or batch.fits.predict(held_out.rows))
-        )
+        predictions = predictions or batch.fits.predict(held_out.rows)
+        numerators, denominators = metric.parts(held_out, predictions)
         if batch.problems.covariates is not None:
-            parts[:, 0] -= metric.parts(held_out, batch.covariates_alone.predict(held_out.rows))[0]
-        return parts.tolist()
+            alone = batch.covariates_alone.predict(held_out.rows)
+            numerators = numerators - metric.parts(held_out, alone)[0]
+        return _for_each_fit(numerators, denominators)
 
-    def _all_parts(self, held_out: HeldOut, predictions: Predictions) -> dict[str, Floats]:
+    def _all_parts(self, held_out: HeldOut, predictions: Predictions) -> dict[str, list[Part]]:
         return {
-            name: np.column_stack(METRICS[name].parts(held_out, predictions))
+            name: _for_each_fit(*METRICS[name].parts(held_out, predictions))
             for name in self.procedure.metrics
         }
 
 
-def _unpadded(predictions: Predictions, problem: int, n_rows: int) -> Record:
+def _for_each_fit(numerators: Floats, denominators: Floats) -> list[Part]:
+    return list(zip(numerators.tolist(), denominators.tolist(), strict=True))
+
+
+def _columns(names: list[str], rows: Floats) -> dict[str, Column]:
     return {
-        name: array[problem, ..., :n_rows].tolist()
-        for name, array in vars(predictions).items()
-        if array is not None
+        name: [None if np.isnan(value) else float(f"{value:.8g}") for value in row]
+        for name, row in zip(names, rows.tolist(), strict=True)
     }
 
 
-def describe_final(procedure: Procedure, folds: FoldValues, fits: Fits) -> Record:
-    panel, details = fits.panel(0), fits.details(0)
-    dataset, names = folds.dataset, folds.names
-    genes = [gene for gene in panel if gene < procedure.n_genes]
-    steps = folds.fitted_to_all()
-    rows = dict(zip(genes, steps.of(genes), strict=True))
-    rows |= dict(enumerate(folds.clinical, procedure.n_genes))
-    own = np.reshape([rows[column] for column in panel], (-1, len(dataset.sample_ids)))
-    inputs = own if folds.covariates is None else np.vstack([folds.covariates, own])
-    substitutes = _substitutes(panel, _correlations(own, steps, folds.clinical))
-    witnesses = sorted({*genes, *_most_variable(dataset.values[:, : procedure.n_genes])})
-
-    def named(cell: object) -> object:
-        match cell:
-            case GeneNumber():
-                return names[cell]
-            case SampleNumber():
-                return dataset.sample_ids[cell]
-            case ClassNumber():
-                return procedure.classes[cell]
-            case list():
-                return ", ".join(str(named(each)) for each in cell)
-        return cell
-
-    return {
-        "panel": [names[gene] for gene in panel],
-        "assay": _assay(procedure, dataset.gene_ids, dataset.values, genes),
-        "steps": [step.model_dump() for step in steps.freeze(genes)],
-        "predictor": fits.predictor(0).record(),
-        "inputs": dict(
-            zip(
-                [*(each.name for each in procedure.covariates), *(names[gene] for gene in panel)],
-                _plain(inputs),
-                strict=True,
-            )
-        ),
-        "witnesses": dict(
-            zip(
-                [names[gene] for gene in witnesses],
-                _plain(dataset.values.T[witnesses]),
-                strict=True,
-            )
-        ),
-        "substitutes": [[names[gene], names[other], r] for gene, other, r in substitutes],
-        "roles": {names[gene]: role for gene, role in details.roles.items()},
-        "notes": details.notes,
-        "tables": {
-            name: {column: list(map(named, cells)) for column, cells in table.items()}
-            for name, table in details.tables.items()
-        },
-    }
-
-
-def _plain(values: Floats) -> list[list[Any]]:
-    return [
-        [None if np.isnan(value) else float(f"{value:.8g}") for value in row]
-        for row in values.tolist()
-    ]
-
-
-def _assay(
-    procedure: Procedure, gene_ids: list[str], values: Floats, panel: list[int]
-) -> list[str]:
-    """Every gene that a new sample must have: the panel, then what preprocessing needs."""
-    steps = procedure.preprocessing.scaling
-    others = [gene for step in steps if isinstance(step, Reference) for gene in step.genes]
+def _assay(procedure: Procedure, scaled: Dataset, panel: list[int]) -> list[str]:
+    """The panel, then the genes that preprocessing needs."""
+    scaling, ids = procedure.preprocessing.scaling, scaled.gene_ids
+    others = reference_genes(scaling)
     if procedure.preprocessing.needs_every_gene:
-        others = gene_ids
-    elif any(isinstance(step, CountsPerMillion) for step in steps):
-        others = np.compress(np.fmax.reduce(values, axis=0) > 0, gene_ids).tolist()
-    return list(dict.fromkeys([gene_ids[gene] for gene in panel] + others))
+        others = ids
+    elif needs_library_size(scaling):
+        others = np.compress(np.fmax.reduce(scaled.values, axis=0) > 0, ids).tolist()
+    return list(dict.fromkeys([ids[gene] for gene in panel] + others))
 
 
 def _most_variable(X: Floats) -> list[int]:
     """Genes by which a training sample can be recognised under another name."""
-    pool = np.arange(0, X.shape[1], X.shape[1] // _WITNESS_POOL + 1)
-    return pool[np.argsort(-np.nan_to_num(X[:, pool].std(0)), kind="stable")[:_WITNESSES]].tolist()
+    pool = np.arange(0, X.shape[1], X.shape[1] // _MARKER_POOL + 1)
+    return pool[
+        np.argsort(-np.nan_to_num(X[:, pool].std(0)), kind="stable")[:_MARKER_GENES]
+    ].tolist()
 
 
 def _correlations(own: Floats, fitted: FittedPipeline, clinical: Floats) -> Floats:

@@ -28,7 +28,7 @@ class Route(Enum):
     @classmethod
     def of(cls, procedure: Procedure, series: Series, has_gaps: bool) -> "Route":
         steps = procedure.steps_for(series)
-        circumstances = Circumstances(has_gaps, procedure.layout.design.has_repeats)
+        circumstances = Circumstances(has_gaps, procedure.design.has_repeats)
         if not steps:
             return cls.AS_SCALED
         # A method cannot tell clinical candidates from genes, and steps are for genes alone.

@@ -3,31 +3,33 @@
 import hashlib
 import json
 from functools import cached_property
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 
 from sigfold.arrays import Floats, Ints
-from sigfold.data.variables import Variable
-from sigfold.methods.base import Method
+from sigfold.data.variables import Subgroups, Variable
+from sigfold.methods.base import Method, Table
 from sigfold.methods.problems import GeneMatrix, Problems
 from sigfold.methods.registry import method_named
 from sigfold.methods.wrappers import AutoSize, TargetRate, Tiered, WithCutoff
+from sigfold.options.fields import check
+from sigfold.options.spec import Spec
 from sigfold.plain import PlainData
 from sigfold.preprocessing.gene_filter import FilterLimits
 from sigfold.preprocessing.scaling import Scaling
 from sigfold.preprocessing.step import Step
 from sigfold.preprocessing.steps import AnyStep, for_permutations
-from sigfold.validation.metrics import METRICS, apparent_metric, metrics_for
-from sigfold.validation.outcome import Outcome
+from sigfold.storage.records import Record
+from sigfold.validation.metrics import METRICS
+from sigfold.validation.outcome import AnyOutcome, Outcome, TieredClasses
 from sigfold.validation.resampling import (
     OBSERVED,
+    AnySplitter,
     Design,
     LeaveGroupOut,
-    RandomSplits,
     Resampling,
     Splitter,
-    StratifiedFolds,
     training_shares,
 )
 
@@ -40,59 +42,22 @@ SERIES: tuple[Series, ...] = get_args(Series)
 _NO_GENES = GeneMatrix(np.empty((0, 0)))  # For those who ask only who is held out.
 
 
-class Target(PlainData):
-    """The outcome as the sheet gives it."""
+class RunDefaults(NamedTuple):
+    """The options for which a costly method has lighter defaults."""
 
-    values: list[float]
-    classes: list[str] = []  # noqa: RUF012 - pydantic copies defaults.
-    events: list[float] | None = None
-    horizon: float | None = None
-    tiers: list[float] | None = None
-    tier_names: list[str] = []  # noqa: RUF012
+    folds: int = 5
+    repeats: int = 5
+    permutations: int = 1000
+    learning_curve: int = 4
+    statistic: str | None = None
+    panel_size: int | Literal["auto"] = 10
 
-    def outcome(self) -> Outcome:
-        event, tiers = (
-            None if each is None else np.array(each) for each in (self.events, self.tiers)
-        )
-        return Outcome(
-            np.array(self.values), len(self.classes), event=event, horizon=self.horizon, tiers=tiers
-        )
-
-
-class Layout(PlainData):
-    """The fields of `Design`, and the rule for holding subjects out."""
-
-    subjects: list[int]
-    balance: list[int]
-    blocks: list[int]
-    varies_within: bool
-    folds: int
-    repeats: int
-    holdout: float | None
-    groups: list[int] | None  # Each subject's site, or itself, to be left out in turn.
-
-    @cached_property
-    def design(self) -> Design:
-        return Design(
-            np.array(self.subjects),
-            np.array(self.balance),
-            np.array(self.blocks),
-            self.varies_within,
-        )
-
-    @property
-    def splitter(self) -> Splitter:
-        if self.groups is not None:
-            return LeaveGroupOut(np.array(self.groups))
-        return (
-            RandomSplits(self.holdout, self.repeats)
-            if self.holdout
-            else StratifiedFolds(self.folds, self.repeats)
-        )
-
-    @property
-    def is_leave_one_out(self) -> bool:
-        return self.groups is not None and len(set(self.groups)) == len(self.groups)
+    @classmethod
+    def of(cls, spec: Spec) -> Self:
+        """As they stand after the method, and then the user, have had their say."""
+        method = method_named(spec.method)
+        own = method.run_defaults(check(method.settings_type, spec.set, prefix="--set "))
+        return cls(**own | spec.model_dump(include=set(cls._fields), exclude_none=True))
 
 
 class Preprocessing(PlainData):
@@ -110,8 +75,9 @@ class Preprocessing(PlainData):
 class Procedure(PlainData):
     values_sha256: str
     sheet_sha256: str  # Of the columns that models read.
-    target: Target
-    layout: Layout
+    given_outcome: AnyOutcome  # As the sheet gives it.
+    design: Design
+    splitter: AnySplitter
     preprocessing: Preprocessing
     n_genes: int  # The dataset's first genes are the candidates; the rest serve preprocessing.
     candidates: list[Variable]  # They follow those genes in the method's matrix.
@@ -138,29 +104,28 @@ class Procedure(PlainData):
 
     @cached_property
     def outcome(self) -> Outcome:
-        return method_named(self.method).view(self._settings, self.target.outcome())
-
-    @cached_property
-    def classes(self) -> list[str]:
-        return self.outcome.band_names() or self.target.classes
+        """As the method predicts it."""
+        return method_named(self.method).view(self._settings, self.given_outcome)
 
     @cached_property
     def resampling(self) -> Resampling:
-        return Resampling(
-            self.outcome.strata(), self.layout.design, self.layout.splitter, self.seed
-        )
+        return Resampling(self.outcome.strata(), self.design, self.splitter, self.seed)
 
     @property
     def metrics(self) -> list[str]:
-        return usable_metrics(self.outcome, self.layout)
+        return usable_metrics(self.outcome, self.design, self.splitter)
+
+    @property
+    def n_samples(self) -> int:
+        return self.design.subjects.size
 
     @property
     def n_splits(self) -> int:
-        return self.resampling.splitter.n_splits
+        return self.splitter.n_splits
 
     @property
     def repeats(self) -> int:
-        return self.resampling.splitter.repeats
+        return self.splitter.repeats
 
     @property
     def fits_per_permutation(self) -> int:
@@ -170,20 +135,21 @@ class Procedure(PlainData):
     def higher_is_better(self) -> bool:
         is_apparent = self.statistic == "apparent"
         return METRICS[
-            apparent_metric(self.outcome) if is_apparent else self.statistic
+            self.outcome.apparent_metric if is_apparent else self.statistic
         ].higher_is_better
 
     def method_for(self, series: Series) -> Method[Any]:
         """With its settings, and within any wrappers."""
         n_columns = self.n_genes + len(self.candidates)
         method = method_named(self.method)(self._settings, self.panel_size, n_columns, self.forced)
+        tiers = self.outcome.tier_names if isinstance(self.outcome, TieredClasses) else ()
         if self.chooses_size:
             method = AutoSize(method)
         # A cut-off changes no score, so permutations that are judged by AUC do without it.
-        needs_no_calls = series == "null" and self.statistic == "auc" and not self.target.tiers
+        needs_no_calls = series == "null" and self.statistic == "auc" and not tiers
         if self.target_rate and not needs_no_calls:
             method = WithCutoff(method, self.target_rate)
-        return Tiered(method, self.target.tier_names) if self.target.tiers else method
+        return Tiered(method, tiers) if tiers else method
 
     def steps_for(self, series: Series) -> list[Step]:
         steps = self.preprocessing.steps
@@ -209,7 +175,7 @@ class Procedure(PlainData):
         if covariates is not None:
             covariates = np.ascontiguousarray(covariates[:, orders].swapaxes(0, 1))
         seeds = np.column_stack([np.full(fits.size, self.seed), permutations, splits])
-        outcome, design = self.outcome.take(orders), self.layout.design
+        outcome, design = self.outcome.take(orders), self.design
         return Problems(X, train, outcome, design, seeds, covariates=covariates)
 
     @cached_property
@@ -217,9 +183,41 @@ class Procedure(PlainData):
         return method_named(self.method).settings_type(**self.settings)
 
 
-def usable_metrics(outcome: Outcome, layout: Layout) -> list[str]:
+class Input(PlainData):
+    role: str
+    path: str
+    sha256: str | None
+
+
+class Study(PlainData):
+    """A procedure, with all that its findings say of the options and the data."""
+
+    spec: Spec
+    procedure: Procedure
+    permutations: int
+    sample_ids: list[str]
+    subgroups: list[Subgroups]
+    left_out: dict[str, str]
+    pools: dict[str, str]  # The class of each label in the sheet.
+    recipe: Record  # How new samples are to be read.
+    tables: dict[str, Table]  # About the data, and so known from the start.
+    reading_notes: list[str]
+    notes: list[str]
+
+
+class Origin(PlainData):
+    """Where a study came from."""
+
+    code: str  # Which code computes its results.
+    inputs: list[Input]
+    created: str
+
+
+def is_leave_one_out(splitter: Splitter) -> bool:
+    return isinstance(splitter, LeaveGroupOut) and splitter.n_splits == splitter.groups.size
+
+
+def usable_metrics(outcome: Outcome, design: Design, splitter: Splitter) -> list[str]:
     """AUC and concordance compare samples within a fold, so leaving one out has neither."""
-    has_pairs = not layout.is_leave_one_out or layout.varies_within
-    return [
-        name for name in metrics_for(outcome) if has_pairs or name not in ("auc", "concordance")
-    ]
+    has_pairs = not is_leave_one_out(splitter) or design.varies_within
+    return [name for name in outcome.metrics if has_pairs or name not in ("auc", "concordance")]

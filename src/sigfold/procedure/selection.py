@@ -5,30 +5,33 @@ Whatever it leaves out is listed, with the reason.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from sigfold.arrays import Bools, Floats, Ints, in_blocks, varies, with_nulls
+from sigfold.arrays import Bools, Floats, Ints, in_blocks, known_mean, varies, with_nulls
 from sigfold.data.columns import Columns, Roster, find_label, in_id_order
-from sigfold.data.labels import read_target
+from sigfold.data.labels import read_outcome
 from sigfold.errors import InputError
+from sigfold.options.fields import flag
 from sigfold.options.spec import Spec
 from sigfold.preprocessing.scaling import (
     Calibrator,
-    CountsPerMillion,
     FromCt,
     Logarithm,
-    LogCounts,
-    Reference,
     Scaling,
+    needs_library_size,
+    reference_genes,
     scale,
+    scale_before,
+    steps_to_log2,
 )
 from sigfold.preprocessing.steps import STEPS
-from sigfold.procedure.procedure import Target
 from sigfold.readers.cells import caseless
 from sigfold.readers.gene_lists import locate_genes, read_gene_list
 from sigfold.readers.scale import BEYOND_ANY_LOG, default_floor
 from sigfold.storage.dataset import Dataset
+from sigfold.storage.records import Record
 from sigfold.validation.outcome import Outcome
 from sigfold.wording import count, listing, suggestion
 
@@ -42,17 +45,27 @@ class Selected:
     is_varying: Bools  # Each candidate, as it was given.
     forced: list[str]
     scaling: list[Scaling]
-    target: Target
+    outcome: Outcome
     pools: dict[str, str]
     left_out: dict[str, str]
     named: dict[str, list[str]]  # Each option's columns, as the sheet spells them.
+    notes: list[str]
+    # Of the cohort that it was selected from.
+    reading_notes: list[str]
+    recipe: Record
 
     @property
     def n_candidates(self) -> int:
         return self.is_varying.size
 
 
-def select(cohort: Dataset, spec: Spec, notes: list[str]) -> Selected:
+class _GeneChoice(NamedTuple):
+    is_candidate: Bools
+    forced: list[str]
+    notes: list[str]
+
+
+def select(cohort: Dataset, spec: Spec) -> Selected:
     """It uses up the cohort's values."""
     columns, roster, ids = Columns(cohort, spec.derive), Roster(cohort), cohort.gene_ids
     named = _named_columns(columns, spec)
@@ -60,42 +73,68 @@ def select(cohort: Dataset, spec: Spec, notes: list[str]) -> Selected:
     # A copy of the outcome among the genes would predict it perfectly.
     outcomes = set(map(caseless, named["outcome"] + named["event"]))
     not_genes = columns.taken_from_genes + [gene for gene in ids if caseless(gene) in outcomes]
-    references = sorted(ids[gene] for gene in listed_genes(ids, spec.reference, "--reference"))
-    is_candidate, forced = select_genes(ids, spec, not_genes + references, notes)
-    scaling = scaling_steps(cohort, references, spec, roster, notes)
+    references = sorted(ids[gene] for gene in _listed_genes(ids, spec.reference, "--reference"))
+    choice = _choose_genes(ids, spec, not_genes + references)
+    scaling = _scaling(cohort, references, spec, roster)
+    notes = choice.notes + _scaling_notes(cohort, scaling)
+    _keep_measured(cohort, choice.is_candidate, spec.sample_missing, roster)
+    labelled = read_outcome(columns, spec, roster)
+    notes += labelled.notes
 
-    is_missing = np.isnan(cohort.values)
-    if (is_judged := is_candidate & ~is_missing.all(0)).any():
-        share_missing = is_missing.sum(1, where=is_judged) / is_judged.sum()
-        roster.keep(share_missing < 1, "no expression values")
-        roster.keep(
-            share_missing <= spec.sample_missing, "more genes missing than --sample-missing"
-        )
-    target, pools = read_target(columns, spec, roster, notes)
     rows = roster.rows()
-    is_candidate &= ~measured_in_one_class(cohort, target.outcome(), rows, is_candidate, notes)
-
-    is_needed = np.array([gene in references for gene in ids])
-    if any(step.needs_every_gene and step.is_wanted(spec, cohort.scale) for step in STEPS):
-        is_needed[:] = True
-    elif any(isinstance(step, CountsPerMillion) for step in scaling):
-        is_needed = np.fmax.reduce(cohort.values, axis=0) > 0
+    is_lacking = _measured_in_one_class(cohort, labelled.outcome, rows, choice.is_candidate)
+    if lacking := sorted(np.compress(is_lacking, ids).tolist()):
+        notes.append(
+            f"Left out, having been measured in no sample of some class: {listing(lacking, 12)}."
+        )
+    is_candidate = choice.is_candidate & ~is_lacking
+    is_needed = _needed_by_preprocessing(cohort, spec, scaling)
     is_needed[[ids.index(gene) for gene in not_genes]] = False
     genes = np.concatenate(
         [in_id_order(ids, is_candidate), in_id_order(ids, is_needed & ~is_candidate)]
     )
+
     bare = replace(cohort, sheet=columns.sheet, notes=[], left_out={}, recipe={})
     scaled = dataset = bare.select(rows, genes)
     is_varying = varies(dataset.values[:, : is_candidate.sum()])
     if scaling:
         dataset = scaled.set_aside()
         scaled = replace(scaled, values=scale(scaling, scaled.values, scaled.gene_ids))
-    left_out = dict(sorted(roster.left_out.items()))
-    return Selected(dataset, scaled, is_varying, forced, scaling, target, pools, left_out, named)
+    return Selected(
+        dataset=dataset,
+        scaled=scaled,
+        is_varying=is_varying,
+        forced=choice.forced,
+        scaling=scaling,
+        outcome=labelled.outcome,
+        pools=labelled.pools,
+        left_out=dict(sorted(roster.left_out.items())),
+        named=named,
+        notes=notes,
+        reading_notes=cohort.notes,
+        recipe=cohort.recipe,
+    )
+
+
+def _keep_measured(cohort: Dataset, is_candidate: Bools, most: float, roster: Roster) -> None:
+    is_missing = np.isnan(cohort.values)
+    if (is_judged := is_candidate & ~is_missing.all(0)).any():
+        share_missing = is_missing.sum(1, where=is_judged) / is_judged.sum()
+        roster.keep(share_missing < 1, "no expression values")
+        roster.keep(share_missing <= most, "more genes missing than --sample-missing")
+
+
+def _needed_by_preprocessing(cohort: Dataset, spec: Spec, scaling: list[Scaling]) -> Bools:
+    if any(step.needs_every_gene and step.is_wanted(spec, cohort.scale) for step in STEPS):
+        return np.ones(len(cohort.gene_ids), bool)
+    if needs_library_size(scaling):
+        return np.fmax.reduce(cohort.values, axis=0) > 0
+    references = reference_genes(scaling)
+    return np.array([gene in references for gene in cohort.gene_ids])
 
 
 def _named_columns(columns: Columns, spec: Spec) -> dict[str, list[str]]:
-    options = {key: f"--{key.replace('_', '-')}" for key in spec.columns()}
+    options = {key: flag(key) for key in spec.columns()}
     named = {
         key: [columns.name(name, options[key]) for name in names]
         for key, names in spec.columns().items()
@@ -106,20 +145,27 @@ def _named_columns(columns: Columns, spec: Spec) -> dict[str, list[str]]:
     return named
 
 
-def select_genes(
-    gene_ids: list[str], spec: Spec, not_candidates: list[str], notes: list[str]
-) -> tuple[Bools, list[str]]:
-    """Which genes are candidates, and the ids of those that are forced."""
+def _choose_genes(gene_ids: list[str], spec: Spec, not_candidates: list[str]) -> _GeneChoice:
     wants_none = [*map(caseless, spec.genes)] == ["none"] and bool(spec.candidates)
     kept = np.full(len(gene_ids), not spec.genes)
-    kept[listed_genes(gene_ids, () if wants_none else spec.genes, "--genes")] = True
-    excluded = listed_genes(gene_ids, spec.exclude_genes, "--exclude-genes", notes)
-    forced = listed_genes(gene_ids, spec.force_genes, "--force-genes")
+    kept[_listed_genes(gene_ids, () if wants_none else spec.genes, "--genes")] = True
+    # A list of genes to exclude may well be for more platforms than this one.
+    excluded, absent = locate_genes(gene_ids, read_gene_list(spec.exclude_genes))
+    notes = []
+    if absent and not excluded:
+        raise _not_in_matrix(absent, gene_ids, spec.exclude_genes, "--exclude-genes")
+    if absent:
+        notes.append(
+            f"--exclude-genes names {count(len(absent), 'gene')} that the matrix lacks: "
+            f"{listing(absent)}."
+        )
+    forced = _listed_genes(gene_ids, spec.force_genes, "--force-genes")
     kept[excluded] = False
     if n_left_out := np.count_nonzero(~kept):
         notes.append(f"{count(int(n_left_out), 'gene')} left out by your choice of genes.")
     excluded += [gene_ids.index(name) for name in not_candidates]
-    kept[excluded], kept[forced] = False, True
+    kept[excluded] = False
+    kept[forced] = True
     if both := sorted(set(forced) & set(excluded)):
         raise InputError(
             f"{listing(gene_ids[k] for k in both)} cannot be forced while also excluded, a "
@@ -132,12 +178,10 @@ def select_genes(
             "If the genes that you named were chosen on these same samples, nesting cannot undo "
             "that: every figure here is then optimistic."
         )
-    return kept, sorted(gene_ids[k] for k in forced)
+    return _GeneChoice(kept, sorted(gene_ids[k] for k in forced), notes)
 
 
-def measured_in_one_class(
-    dataset: Dataset, outcome: Outcome, rows: Ints, genes: Bools, notes: list[str]
-) -> Bools:
+def _measured_in_one_class(dataset: Dataset, outcome: Outcome, rows: Ints, genes: Bools) -> Bools:
     """Genes that a whole class lacks. Their gaps alone would give the class away."""
     by_gene, members = dataset.values.T, outcome.indicators()
     gappy, members = np.flatnonzero(genes & np.isnan(by_gene.sum(1))), members[members.any(1)]
@@ -146,40 +190,27 @@ def measured_in_one_class(
     )
     lacking = np.zeros_like(genes)
     lacking[gappy] = n_measured.any(1) & ~n_measured.all(1)
-    if names := sorted(dataset.gene_ids[gene] for gene in np.flatnonzero(lacking)):
-        notes.append(
-            f"Left out, having been measured in no sample of some class: {listing(names, 12)}."
-        )
     return lacking
 
 
-def listed_genes(
-    gene_ids: list[str], entries: Sequence[str], option: str, notes: list[str] | None = None
-) -> list[int]:
-    """With `notes`, some of the genes may be absent."""
-    if not entries:
-        return []
+def _listed_genes(gene_ids: list[str], entries: Sequence[str], option: str) -> list[int]:
     found, absent = locate_genes(gene_ids, read_gene_list(entries))
-    if absent and (notes is None or not found):
-        cause = (
-            "neither a file nor a gene of the matrix"
-            if absent[0] in entries
-            else "not in the matrix"
-        )
-        raise InputError(
-            f"{option}: {listing(map(repr, absent))}: {cause}. "
-            f"{suggestion(absent[0], gene_ids, most=3)}"
-        )
-    if absent and notes is not None:
-        notes.append(
-            f"{option} names {count(len(absent), 'gene')} that the matrix lacks: {listing(absent)}."
-        )
+    if absent:
+        raise _not_in_matrix(absent, gene_ids, entries, option)
     return sorted(set(found))
 
 
-def scaling_steps(
-    cohort: Dataset, references: list[str], spec: Spec, roster: Roster, notes: list[str]
-) -> list[Scaling]:
+def _not_in_matrix(
+    absent: list[str], gene_ids: list[str], entries: Sequence[str], option: str
+) -> InputError:
+    was_typed = absent[0] in entries
+    cause = "neither a file nor a gene of the matrix" if was_typed else "not in the matrix"
+    advice = suggestion(absent[0], gene_ids, most=3)
+    return InputError(f"{option}: {listing(map(repr, absent))}: {cause}. {advice}")
+
+
+def _scaling(cohort: Dataset, references: list[str], spec: Spec, roster: Roster) -> list[Scaling]:
+    """The steps to a log scale. Samples that they cannot serve leave the roster."""
     if cohort.scale != "linear" and (spec.floor or spec.cap):
         raise InputError(
             f"--floor and --cap are for linear values, and these are taken as {cohort.scale}. "
@@ -187,28 +218,42 @@ def scaling_steps(
         )
     if spec.scale is None and cohort.scale in ("log", "linear"):
         _check_one_scale(cohort, roster.kept)
-    steps: list[Scaling] = []
-    if cohort.scale == "linear":
-        steps.append(_logarithm(cohort.values, spec, notes))
-    elif cohort.scale == "counts":
+    if cohort.scale == "counts":
         if np.fmin.reduce(cohort.values, axis=None) < 0:
             raise InputError(
                 "These are not counts: some are negative. Use --scale linear or --scale log."
             )
         roster.keep(np.fmax.reduce(cohort.values, axis=1) > 0, "no reads")
-        steps.append(LogCounts(references=references) if references else CountsPerMillion())
-    elif cohort.scale == "ct":
-        steps.append(FromCt(max_ct=spec.max_ct, references=references))
-        if not references:
-            notes.append(
-                "No reference gene was named, so differences in the amount of RNA remain. See "
-                "--reference."
-            )
+    floor = _floor(cohort.values, spec) if cohort.scale == "linear" else 0
+    steps = steps_to_log2(cohort.scale, references, floor, spec.cap, spec.max_ct)
     if references:
-        steps.append(Reference(genes=references))
         own = cohort.values[:, [cohort.gene_ids.index(gene) for gene in references]]
         roster.keep(~np.isnan(scale(steps, own, references)[:, 0]), "a reference gene failed")
-    return [*steps, _calibrator(cohort, steps, spec, notes)] if spec.calibrator else steps
+    return [*steps, _calibrator(cohort, steps, spec)] if spec.calibrator else steps
+
+
+def _scaling_notes(cohort: Dataset, steps: list[Scaling]) -> list[str]:
+    notes = []
+    for step in steps:
+        match step:
+            case Logarithm(floor=floor):
+                floored = np.count_nonzero(cohort.values < floor) / cohort.values.size
+                if floored >= 0.01:
+                    notes.append(
+                        f"{floored:.0%} of the values were under the floor of {floor:g}; --floor "
+                        "changes it."
+                    )
+            case FromCt(references=[]):
+                notes.append(
+                    "No reference gene was named, so differences in the amount of RNA remain. See "
+                    "--reference."
+                )
+            case Calibrator() if lacking := sorted(set(cohort.gene_ids) - step.values.keys()):
+                notes.append(
+                    f"The calibrator has no value for {listing(lacking)}, which are used without "
+                    "it."
+                )
+    return notes
 
 
 def ct_table(dataset: Dataset, steps: list[Scaling]) -> dict[str, list[object]]:
@@ -251,7 +296,7 @@ def _check_one_scale(cohort: Dataset, kept: Bools) -> None:
         )
 
 
-def _logarithm(values: Floats, spec: Spec, notes: list[str]) -> Logarithm:
+def _floor(values: Floats, spec: Spec) -> float:
     floor = spec.floor or default_floor(values)
     if spec.cap is not None and spec.cap <= floor:
         raise InputError(
@@ -261,14 +306,10 @@ def _logarithm(values: Floats, spec: Spec, notes: list[str]) -> Logarithm:
         raise InputError(
             f"No value is above the floor of {floor:g}. Lower --floor, or use --scale log."
         )
-    if (floored := np.count_nonzero(values < floor) / values.size) >= 0.01:
-        notes.append(
-            f"{floored:.0%} of the values were under the floor of {floor:g}; --floor changes it."
-        )
-    return Logarithm(floor=floor, cap=spec.cap)
+    return floor
 
 
-def _calibrator(cohort: Dataset, steps: list[Scaling], spec: Spec, notes: list[str]) -> Calibrator:
+def _calibrator(cohort: Dataset, steps: list[Scaling], spec: Spec) -> Calibrator:
     rows = []
     for name in spec.calibrator:
         if (found := find_label(name, cohort.sample_ids)) is None:
@@ -277,15 +318,16 @@ def _calibrator(cohort: Dataset, steps: list[Scaling], spec: Spec, notes: list[s
                 f"{suggestion(name, cohort.sample_ids, 3)}"
             )
         rows.append(cohort.sample_ids.index(found))
-    values = scale(steps, cohort.values[rows], cohort.gene_ids)
-    is_lacking = np.isnan(values).all(0)
-    if lacking := sorted(np.compress(is_lacking, cohort.gene_ids).tolist()):
-        notes.append(
-            f"The calibrator has no value for {listing(lacking)}, which are used without it."
-        )
-    offsets = zip(
-        np.compress(~is_lacking, cohort.gene_ids).tolist(),
-        np.nanmean(values[:, ~is_lacking], axis=0).tolist(),
-        strict=True,
-    )
-    return Calibrator(values=dict(sorted(offsets)))
+    means = known_mean(scale(steps, cohort.values[rows], cohort.gene_ids), 0).tolist()
+    offsets = sorted(zip(cohort.gene_ids, means, strict=True))
+    return Calibrator(values={gene: mean for gene, mean in offsets if not np.isnan(mean)})
+
+
+def unmet_needs(scaling: Sequence[Scaling]) -> dict[str, str]:
+    """The options that values on this scale have no use for, and what each is for."""
+    needs = {}
+    if scale_before(scaling) != "ct":
+        needs["max_ct"] = "Ct values"
+    if not needs_library_size(scaling):
+        needs["min_cpm"] = "counts without --reference"
+    return needs

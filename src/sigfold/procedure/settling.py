@@ -5,93 +5,110 @@ A method, an outcome and a design that don't go together are refused here.
 
 import hashlib
 import json
-from typing import Any
 
 import numpy as np
 
-from sigfold.arrays import Bools, numbered
+from sigfold.arrays import Bools, Ints
 from sigfold.data.columns import Columns
 from sigfold.data.look_alikes import Likeness
-from sigfold.data.variables import Subgroups, Variable, values_of, variables_of
+from sigfold.data.variables import Subgroups, Variable, subgroups_of, values_of, variables_of
 from sigfold.errors import InputError
-from sigfold.methods.registry import method_named, offered_methods
+from sigfold.methods.registry import method_named, methods_that
 from sigfold.methods.wrappers import SIZES, TargetRate
-from sigfold.options.fields import check
+from sigfold.options.fields import check, flag
+from sigfold.options.keywords import warn_of_ignored
 from sigfold.options.spec import Spec
 from sigfold.preprocessing.gene_filter import FilterLimits
-from sigfold.preprocessing.scaling import CountsPerMillion
 from sigfold.preprocessing.steps import STEPS
-from sigfold.procedure.design import (
-    check_permutable,
-    check_sizes,
-    find_subjects,
-    lacking_covariates,
-    lay_out,
-)
-from sigfold.procedure.procedure import Preprocessing, Procedure, usable_metrics
-from sigfold.procedure.selection import Selected
+from sigfold.procedure.audit import audit
+from sigfold.procedure.design import check_permutable, check_sizes, find_subjects, lay_out
+from sigfold.procedure.procedure import Preprocessing, Procedure, RunDefaults, Study, usable_metrics
+from sigfold.procedure.selection import Selected, ct_table, unmet_needs
 from sigfold.stats.linear import training_basis
-from sigfold.validation.outcome import Outcome
+from sigfold.validation.outcome import Bands, CensoredTime, Classes, Outcome, TwoClasses
+from sigfold.validation.resampling import LeaveGroupOut
 from sigfold.wording import listing
 
+MAX_FITS = 30_000_000
 _STATISTICS = ("auc", "r2", "concordance", "error")
 _CLASHES = (("sensitivity", "specificity"), ("covariates", "tiers"))
 
 
-def settle_procedure(
+def settle(selected: Selected, spec: Spec) -> Study:
+    columns, named, defaults = Columns(selected.scaled), selected.named, RunDefaults.of(spec)
+    likeness = Likeness.of(selected.scaled.values[:, : selected.n_candidates])
+    divided = dict.fromkeys(named["subgroups"] + named["leave_out"])
+    subgroups = [subgroups_of(columns, name) for name in divided]
+    _check_kind(spec, selected.outcome)
+    subjects, look_alikes = find_subjects(columns, likeness, spec)
+    procedure = _procedure(selected, spec, defaults, subjects, subgroups)
+    if (n_fits := defaults.permutations * procedure.fits_per_permutation) > MAX_FITS:
+        raise InputError(
+            f"That is {n_fits:,} searches, and the limit is {MAX_FITS:,}. Lower --permutations, "
+            "--repeats or --folds."
+        )
+    audited = audit(selected, spec, procedure, likeness, look_alikes)
+    tables = audited.tables | {"ct_values": ct_table(selected.dataset, selected.scaling)}
+    return Study(
+        spec=spec,
+        procedure=procedure,
+        permutations=defaults.permutations,
+        sample_ids=selected.dataset.sample_ids,
+        subgroups=subgroups,
+        left_out=selected.left_out,
+        pools=selected.pools,
+        recipe=selected.recipe,
+        tables={name: table for name, table in tables.items() if table},
+        reading_notes=selected.reading_notes,
+        notes=selected.notes + audited.notes,
+    )
+
+
+def _procedure(
     selected: Selected,
-    likeness: Likeness,
     spec: Spec,
-    chosen: dict[str, Any],
+    defaults: RunDefaults,
+    subjects: Ints,
     subgroups: list[Subgroups],
-    notes: list[str],
-) -> tuple[Procedure, dict[str, list[Any]]]:
-    """Also gives the table of look-alikes. `chosen` is from `run_options`."""
-    scaled, named = selected.scaled, selected.named
-    method, columns = method_named(spec.method), Columns(scaled)
-    target, n_genes, given = selected.target, selected.n_candidates, selected.target.outcome()
-    check_kind(spec, given)
-    candidates, covariates = (
-        variables_of(columns, named[key], f"--{key}") for key in ("candidates", "covariates")
-    )
-    size = SIZES[-1] if spec.panel_size == "auto" else chosen["panel_size"]
+) -> Procedure:
+    method, columns, given = method_named(spec.method), Columns(selected.scaled), selected.outcome
+    candidates = variables_of(columns, spec.candidates, "--candidates")
+    covariates = variables_of(columns, spec.covariates, "--covariates")
+    gene_ids = selected.scaled.gene_ids[: selected.n_candidates]
+    n_columns = len(gene_ids) + len(candidates)
+    size = SIZES[-1] if defaults.panel_size == "auto" else defaults.panel_size
     if method.uses_all_named_genes and spec.genes and spec.panel_size is None:
-        size = n_genes + len(candidates)
-    gene_ids = scaled.gene_ids[:n_genes]
-    check_genes(selected.is_varying, gene_ids, selected.forced, size, bool(candidates))
-    settings = method.settle(
-        check(method.settings_type, spec.set), given, n_genes + len(candidates)
-    )
+        size = n_columns
+    _check_genes(selected.is_varying, gene_ids, selected.forced, size, bool(candidates))
+    settings = method.settle(check(method.settings_type, spec.set), given, n_columns)
     outcome = method.view(settings, given)
-    check_not_the_outcome(covariates, columns, "--covariates", outcome)
-    preprocessing = _preprocessing(selected, columns, spec, outcome)
 
-    subjects, look_alikes = find_subjects(columns, likeness, spec, notes)
-    labels = numbered(
-        given.values, *(each for each in (given.event, given.tiers) if each is not None)
-    )
+    _check_not_the_outcome(covariates, columns, "--covariates", outcome)
+    removed = variables_of(columns, spec.batch, "--batch", are_groups=True)
+    removed += variables_of(columns, spec.adjust, "--adjust")
+    _check_not_the_outcome(removed, columns, "--batch" if spec.batch else "--adjust", outcome)
+    wanted = [step for step in STEPS if step.is_wanted(spec, selected.dataset.scale)]
+
     measured = values_of(covariates, columns, "--covariates")
-    permuted, is_fixed = numbered(labels, *measured), lacking_covariates(columns, measured, notes)
-    layout = lay_out(
-        columns, spec, chosen, subjects, permuted, is_fixed, [each.labels for each in subgroups]
-    )
-    tiers = [target.classes[1], *target.tier_names] if target.tiers else []
-    check_sizes(outcome, outcome.band_names() or tiers or target.classes, layout)
-    check_permutable(layout, labels)
+    design, splitter = lay_out(columns, spec, defaults, subjects, given, measured, subgroups)
+    check_sizes(outcome, design, splitter)
+    check_permutable(design, given)
 
-    read = [
-        columns.sheet[name]
-        for key in ("candidates", "covariates", "batch", "adjust")
-        for name in named[key]
-    ]
-    rates = {"sensitivity": spec.sensitivity, "specificity": spec.specificity}
-    procedure = Procedure(
+    roles = ("candidates", "covariates", "batch", "adjust")
+    read = [columns.sheet[name] for role in roles for name in selected.named[role]]
+    metrics = usable_metrics(outcome, design, splitter)
+    return Procedure(
         values_sha256=selected.dataset.values_hash,
         sheet_sha256=hashlib.sha256(json.dumps(read).encode()).hexdigest(),
-        target=target,
-        layout=layout,
-        preprocessing=preprocessing,
-        n_genes=n_genes,
+        given_outcome=given,
+        design=design,
+        splitter=splitter,
+        preprocessing=Preprocessing(
+            scaling=selected.scaling,
+            limits=FilterLimits.of(spec, selected.scaling),
+            steps=[step.settled(spec, columns) for step in wanted],
+        ),
+        n_genes=len(gene_ids),
         candidates=candidates,
         covariates=covariates,
         forced=[gene_ids.index(gene) for gene in selected.forced],
@@ -99,46 +116,24 @@ def settle_procedure(
         settings=settings.model_dump(mode="json"),
         panel_size=size,
         chooses_size=spec.panel_size == "auto",
-        target_rate=next(
-            (TargetRate(metric=metric, rate=rate) for metric, rate in rates.items() if rate), None
-        ),
-        learning_curve=chosen["learning_curve"],
-        statistic=settled_statistic(
-            chosen["statistic"], usable_metrics(outcome, layout), bool(covariates)
-        ),
+        target_rate=_target_rate(spec),
+        learning_curve=defaults.learning_curve,
+        statistic=_settled_statistic(defaults.statistic, metrics, bool(covariates)),
         seed=spec.seed,
     )
-    return procedure, look_alikes
 
 
-def _preprocessing(
-    selected: Selected, columns: Columns, spec: Spec, outcome: Outcome
-) -> Preprocessing:
-    named, scale = selected.named, selected.dataset.scale
-    batches = variables_of(columns, named["batch"], "--batch", are_groups=True)
-    adjusted = variables_of(columns, named["adjust"], "--adjust")
-    check_not_the_outcome(
-        batches + adjusted, columns, "--batch" if batches else "--adjust", outcome
-    )
-    is_cpm = any(isinstance(step, CountsPerMillion) for step in selected.scaling)
-    limits = FilterLimits(
-        max_missing=spec.gene_missing,
-        least_level=np.log2(1 + spec.min_cpm) if is_cpm and spec.min_cpm else None,
-        min_sd=spec.min_sd,
-        most_variable=spec.most_variable,
-    )
-    steps = [each.settled(spec, columns) for each in STEPS if each.is_wanted(spec, scale)]
-    return Preprocessing(scaling=selected.scaling, limits=limits, steps=steps)
+def _target_rate(spec: Spec) -> TargetRate | None:
+    if spec.sensitivity:
+        return TargetRate(metric="sensitivity", rate=spec.sensitivity)
+    return TargetRate(metric="specificity", rate=spec.specificity) if spec.specificity else None
 
 
 def check_options(spec: Spec) -> None:
+    """What can be refused before the slow reading."""
+    RunDefaults.of(spec)  # Checks the method's name and its settings.
     for option in ("force_genes", "candidates", "covariates"):
-        if getattr(spec, option) and option not in method_named(spec.method).options:
-            others = [name for name in offered_methods() if option in method_named(name).options]
-            raise InputError(
-                f"--method {spec.method} does not take --{option.replace('_', '-')}. These do: "
-                f"{listing(others, 12)}."
-            )
+        _check_method_takes(spec, option)
     for one, other in _CLASHES:
         if getattr(spec, one) and getattr(spec, other):
             raise InputError(f"--{one} and --{other} don't go together. Keep one.")
@@ -146,27 +141,36 @@ def check_options(spec: Spec) -> None:
         raise InputError("--batch-method combat needs the batches. Name their column with --batch.")
 
 
-def check_kind(spec: Spec, outcome: Outcome) -> None:
-    takes = method_named(spec.method).outcomes
-    if outcome.kind not in takes:
-        others = [name for name in offered_methods() if outcome.kind in method_named(name).outcomes]
-        hint = (
-            "Choose or pool two with --classes, or use --tiers"
-            if outcome.n_classes
-            else "Check --outcome"
-        )
-        hint = "Name the event's column with --event" if takes == {"a censored time"} else hint
+def _check_method_takes(spec: Spec, option: str) -> None:
+    if getattr(spec, option) and option not in method_named(spec.method).options:
+        others = methods_that(lambda each: option in each.options)
         raise InputError(
-            f"--method {spec.method} is for {' or '.join(sorted(takes))}, and this outcome is "
-            f"{outcome.kind}. {hint}; or use another method: {listing(others, 12)}."
+            f"The method {spec.method} does not take {flag(option)}. These do: "
+            f"{listing(others, 12)}."
         )
-    if (spec.sensitivity or spec.specificity) and outcome.kind != "two classes":
+
+
+def _check_kind(spec: Spec, outcome: Outcome) -> None:
+    if not (method := method_named(spec.method)).takes(outcome):
+        others = methods_that(lambda each: each.takes(outcome))
+        if method.outcomes == {CensoredTime}:
+            hint = "Name the event's column with --event"
+        elif isinstance(outcome, Classes):
+            hint = "Choose or pool two with --classes, or use --tiers"
+        else:
+            hint = "Check --outcome"
+        kinds = " or ".join(sorted(each.kind for each in method.outcomes))
+        raise InputError(
+            f"The method {spec.method} is for {kinds}, and this outcome is {outcome.kind}. "
+            f"{hint}; or use another method: {listing(others, 12)}."
+        )
+    if (spec.sensitivity or spec.specificity) and not isinstance(outcome, TwoClasses):
         raise InputError(
             f"--sensitivity and --specificity need two classes, and this outcome is {outcome.kind}."
         )
 
 
-def check_genes(
+def _check_genes(
     is_varying: Bools,
     gene_ids: list[str],
     forced: list[str],
@@ -191,7 +195,7 @@ def check_genes(
         )
 
 
-def check_not_the_outcome(
+def _check_not_the_outcome(
     variables: list[Variable], columns: Columns, option: str, outcome: Outcome
 ) -> None:
     if not variables:
@@ -200,10 +204,13 @@ def check_not_the_outcome(
     known = ~np.isnan(values).any(0)
     known |= known.sum() < 2 * len(variables) + 10  # Too few complete samples to judge by.
     basis, _ = training_basis(values, known)
-    own = [outcome.indicators() if outcome.n_classes else outcome.values[None]]
-    for target in own + ([] if outcome.event is None else [outcome.event[None]]):
+    targets = [outcome.indicators() if outcome.n_classes else outcome.values[None]]
+    if isinstance(outcome, CensoredTime | Bands):
+        targets.append(outcome.event[None])
+    for target in targets:
         truth, _ = training_basis(target, known)
-        if ((truth @ basis.T) ** 2).sum() > (truth**2).sum() - 1e-6 > 0:
+        total, explained = (truth**2).sum(), ((truth @ basis.T) ** 2).sum()
+        if total > 1e-6 and explained > total - 1e-6:
             names = listing(dict.fromkeys(variable.column for variable in variables))
             raise InputError(
                 f"{option}: {names} is identical to the outcome, or determines it, so the genes "
@@ -211,16 +218,29 @@ def check_not_the_outcome(
             )
 
 
-def settled_statistic(wanted: str | None, metrics: list[str], has_covariates: bool) -> str:
+def _settled_statistic(wanted: str | None, metrics: list[str], has_covariates: bool) -> str:
     usable = [name for name in metrics if name in _STATISTICS]
     if not usable:
         raise InputError(
             "Concordance compares samples within a fold, so it cannot leave one out. Use fewer "
             "--folds."
         )
-    usable += ["apparent"] * (not has_covariates)
+    if not has_covariates:
+        usable.append("apparent")
     if wanted and wanted not in usable:
         raise InputError(
             f"--statistic {wanted} does not apply to this run. Choose from: {listing(usable)}."
         )
     return wanted or usable[0]
+
+
+def warn_of_ignored_options(spec: Spec, study: Study) -> None:
+    procedure = study.procedure
+    needs = unmet_needs(procedure.preprocessing.scaling)
+    if isinstance(procedure.splitter, LeaveGroupOut) and spec.repeats != 1:
+        needs["repeats"] = "folds or hold-outs that are drawn at random"
+    if not study.permutations:
+        needs |= dict.fromkeys(("early_stop", "statistic"), "a run with permutations")
+    if isinstance(procedure.outcome, Bands):
+        needs["horizon"] = "a method that predicts a risk"
+    warn_of_ignored(spec, needs)

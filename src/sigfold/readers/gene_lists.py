@@ -10,6 +10,7 @@ from sigfold.errors import InputError
 from sigfold.readers.cells import caseless
 from sigfold.readers.delimited import DelimitedFile, names_ids
 from sigfold.readers.text import open_text
+from sigfold.storage.records import decode
 from sigfold.storage.run_directory import RESULT, RunDirectory
 from sigfold.storage.store import is_remote
 
@@ -21,7 +22,7 @@ def read_gene_list(entries: Sequence[str]) -> list[str]:
 def _genes_of(entry: str) -> list[str]:
     path = Path(os.path.expanduser(entry))  # noqa: PTH111 - Path's own raises on a gene like "~x".
     if is_remote(entry) or os.path.isdir(path):  # noqa: PTH112 - and on a very long id.
-        result = RunDirectory(entry).read_finished(RESULT)
+        result = decode(RunDirectory(entry).read_finished(RESULT), f"{entry}/{RESULT}")
         return [name for name in result["panel"] if name not in result["candidates"]]
     if not os.path.isfile(path):  # noqa: PTH113
         return [entry]
@@ -46,6 +47,8 @@ def locate_genes(gene_ids: Sequence[str], wanted: Sequence[str]) -> tuple[list[i
 
     Letter case counts only where it tells two genes apart.
     """
+    if not wanted:
+        return [], []
     exact, alike = {gene: k for k, gene in enumerate(gene_ids)}, defaultdict(list)
     if not exact.keys() >= set(wanted):
         for gene, position in exact.items():

@@ -6,40 +6,23 @@ from pathlib import Path
 from typing import Any
 
 from sigfold.errors import InputError
-from sigfold.readers.cohort import Source, as_path
-from sigfold.readers.text import read_lines
-from sigfold.storage.store import Location, is_remote
+from sigfold.readers.text import open_text
+from sigfold.storage.store import is_remote
 
 _PATHS = ("expression", "samples", "out", "annotation", "cdf")
 _PATHS_OR_IDS = ("genes", "exclude_genes", "force_genes")
 
 
-def unpack(
-    expression: Source, samples: "Source | None", options: dict[str, Any]
-) -> tuple[Source, "Source | None", Location | None, dict[str, Any]]:
-    """The inputs, `out` and the other options. Those given directly override a job file's."""
-    path, options = as_path(expression), dict(options)
-    if path and path.suffix.lower() == ".toml":
-        from_file = _read(path)
-        expression, listed = from_file.pop("expression"), from_file.pop("samples", None)
-        samples, options = listed if samples is None else samples, from_file | options
-    return expression, samples, options.pop("out", None), options
-
-
-def _read(path: Path) -> dict[str, Any]:
+def read_job_file(path: Path) -> dict[str, Any]:
     """Its keys as Python spells them. Paths are taken from the file's own folder."""
     try:
-        table = tomllib.loads(
-            b"\n".join(line.rstrip(b"\r\n") for line in read_lines(path)).decode()
-        )
+        table = tomllib.loads("".join(open_text(path).lines()))
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f'{path} is not valid TOML: {error}. Write one option a line, as in outcome = "class"; '
             "put Windows paths in single quotes."
         ) from error
     options = {key.lower().replace("-", "_"): value for key, value in table.items()}
-    if "watcher" in options:
-        raise InputError(f"{path}: there is no option called watcher. Remove it.")
     if "expression" not in options:
         raise InputError(
             f'{path} names no matrix. Add a line such as expression = "expression.tsv".'

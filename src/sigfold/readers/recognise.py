@@ -9,7 +9,7 @@ from sigfold.readers.affymetrix import arrays, cdf, cel
 from sigfold.readers.formats import cls, excel, featurecounts, gct, geo, h5ad, htseq, parquet, plain
 from sigfold.readers.qpcr import export, replicates
 from sigfold.readers.request import Request
-from sigfold.readers.text import Text, first_bytes, open_text
+from sigfold.readers.text import NotTextError, Text, first_bytes, open_text
 from sigfold.storage.dataset import Dataset
 from sigfold.storage.dataset_files import MANIFEST, read_dataset
 from sigfold.storage.store import open_store
@@ -115,14 +115,13 @@ def _read_folder(folder: Path, request: Request) -> Dataset:
 def _texts_of(path: Path, magic: bytes, request: Request) -> list[Text]:
     if request.sheet and request.sheet.source == str(path):
         return []
-    if path.suffix.lower() in (".xls", ".xlsx", ".ods"):  # Instruments' own files are zips too.
-        if excel.is_workbook(path):
-            return _worksheets(excel.Workbook(path), request)
-    elif magic.startswith(b"%PDF") or (
-        b"\0" in magic and magic[:2] not in (b"\xff\xfe", b"\xfe\xff")
-    ):
+    # Instruments' own files are zips too, so the name counts here.
+    if path.suffix.lower() in (".xls", ".xlsx", ".ods") and excel.is_workbook(path):
+        return _worksheets(excel.Workbook(path), request)
+    try:
+        return [] if magic.startswith(b"%PDF") else [open_text(path)]
+    except NotTextError:
         return []
-    return [open_text(path)]
 
 
 def _read_stored(folder: Path, request: Request) -> Dataset:

@@ -1,27 +1,23 @@
 """A file's bytes and lines, plain or compressed, without holding them all in memory."""
 
-import bz2
-import gzip
 import io
-import lzma
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import BinaryIO, Self
 
-import charset_normalizer
 import numpy as np
+from xopen import xopen
 
 from sigfold.errors import InputError
 from sigfold.readers.limits import MAX_FILE_BYTES, MAX_LINE_BYTES, MAX_WHOLE_BYTES, check_size
 
-_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
-# In order of preference. A table has too few words for the detector to rank them itself.
-_ENCODINGS = ["utf_8", "cp1252", "utf_16"]
+# For each encoding, the codec that also drops its byte-order mark.
+_CODECS = {"utf-8": "utf-8-sig", "cp1252": "cp1252", "utf-16le": "utf-16", "utf-16be": "utf-16"}
+_ANY_BYTES = "latin-1"
 _CHUNK = 1 << 20
 _HEAD_LINES, _HEAD_CHARACTERS, _FEWEST_HEAD_LINES = 200, 1 << 18, 8
 
@@ -66,33 +62,37 @@ class Text:
         return self.head[0].strip().lstrip('"') if self.head else ""
 
 
+class NotTextError(InputError):
+    pass
+
+
 def open_text(path: Path) -> Text:
     """Goes through the file once, so that its size is known before anything is allocated."""
-    n_lines, unbroken, sample, chunk = 1, 0, b"", b""
+    n_lines, unbroken, encoding, chunk = 1, 0, None, b""
     for chunk in _chunks(path, MAX_FILE_BYTES):
         n_ends = int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
         n_ends += chunk.count(b"\r") - chunk.count(b"\r\n") if b"\r" in chunk else 0
         n_lines, unbroken = n_lines + n_ends, 0 if n_ends else unbroken + len(chunk)
         check_size(str(path), unbroken, MAX_LINE_BYTES, "bytes in one line")
-        if len(sample) < _CHUNK and (b"\0" in chunk or not chunk.isascii()):
-            sample += chunk
-    if len(sample) >= _CHUNK:  # It may end within a character.
-        sample = sample.rstrip(bytes(range(128, 256)))
-    readings = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1)
-    best = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
-    if best is None or "\0" in str(best):
-        raise InputError(f"{path} is not a text file. Save it as CSV or tab-separated text.")
+        if encoding is None and (b"\0" in chunk or not chunk.isascii()):
+            encoding = _encoding_of(chunk, path)
 
     def every_line() -> Iterator[str]:
         with _opened(path) as file:
-            yield from io.TextIOWrapper(file, best.encoding.replace("utf_8", "utf_8_sig"))
+            yield from io.TextIOWrapper(file, encoding or "ascii")
 
     return Text(str(path), every_line, n_lines, ends_abruptly=chunk[-1:] not in b"\r\n\0")
 
 
-def read_lines(path: Path) -> list[bytes]:
-    """In UTF-8, each with its line end."""
-    return [line.encode() for line in open_text(path).lines()]
+def _encoding_of(chunk: bytes, path: Path) -> str:
+    """By its byte-order mark, or else the first that fits. A table has too few words for a
+    statistical detector, which takes the UTF-8 for µ or a minus sign to be two Windows letters."""
+    from bs4.dammit import UnicodeDammit  # Slow to import, and plain ASCII does without.
+
+    found = UnicodeDammit(chunk, user_encodings=["utf-8", "cp1252", _ANY_BYTES])
+    if found.original_encoding not in _CODECS or "\0" in (found.unicode_markup or ""):
+        raise NotTextError(f"{path} is not a text file. Save it as CSV or tab-separated text.")
+    return _CODECS[found.original_encoding]
 
 
 def read_bytes(path: Path) -> bytes:
@@ -114,6 +114,8 @@ def _chunks(path: Path, limit: int) -> Iterator[bytes]:
     with _opened(path) as file:
         check_size(str(path), path.stat().st_size, limit, "bytes")
         while chunk := file.read(_CHUNK):
+            while chunk[-1] > 127 and len(chunk) < 2 * _CHUNK and (more := file.read(4096)):
+                chunk += more  # So that it ends between characters.
             size += len(chunk)
             check_size(str(path), size, limit, "bytes")
             yield chunk
@@ -122,16 +124,16 @@ def _chunks(path: Path, limit: int) -> Iterator[bytes]:
 @contextmanager
 def _opened(path: Path) -> Iterator[BinaryIO]:
     try:
-        with path.open("rb", buffering=_CHUNK) as raw:
-            magic = raw.read(8)
-            raw.seek(0)
-            codec = next(
-                (codec for key, codec in _COMPRESSED.items() if magic.startswith(key)), None
-            )
-            yield codec.open(raw) if codec else raw
-    except (EOFError, zlib.error, lzma.LZMAError, UnicodeError) as error:
+        # xopen would go by a name before the content, and browsers unpack files but keep the .gz.
+        with (
+            path.open("rb") as named,
+            open(named.fileno(), "rb", _CHUNK, closefd=False) as nameless,
+            xopen(nameless, "rb", threads=0) as file,
+        ):
+            yield file
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # Each decompressor has errors of its own.
+        if isinstance(error, OSError) and error.errno:
+            raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
         raise truncated(path, error) from error
-    except OSError as error:
-        if error.errno is None:  # From a decompressor.
-            raise truncated(path, error) from error
-        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from error

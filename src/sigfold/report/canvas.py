@@ -1,9 +1,13 @@
 """The look of every figure. Margins are worked out from the labels: a layout engine would draw
 each figure twice."""
 
-from collections.abc import Iterable, Sequence
+import io
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -35,6 +39,27 @@ STYLE: Any = {
     "legend.frameon": False,
     "savefig.dpi": 150,
 }
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Figures are made and drawn in here, so that a user's own settings cannot touch them."""
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+        # The SVG keeps such letters as text, for the browser's fonts to show.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+class StyledFigure(Figure):
+    """It keeps its look when a user saves it, and a notebook shows it without pyplot."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with styled():
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(image := io.BytesIO(), format="png", dpi=110)
+        return image.getvalue()
 
 
 def colour(k: int) -> str:
@@ -84,7 +109,7 @@ class Canvas:
         if len(rows):
             left = 0.2 + breadth(rows) + 0.2 * bool(y)
         self.left, self.below, self.height, self.width = left, below, height, WIDTH - left - right
-        self.figure = Figure((WIDTH, below + height + above))
+        self.figure = StyledFigure((WIDTH, below + height + above))
         self.axes = self.inset(left, below, self.width, height)
         for axis in (self.axes.xaxis, self.axes.yaxis):
             axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))

@@ -8,30 +8,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from sigfold.findings.types import Provenance, RunFindings, StoredTest
+from sigfold.methods.base import Method
+from sigfold.methods.registry import is_method, method_named
+from sigfold.options.fields import flag, usage_of
 from sigfold.options.spec import Spec
 from sigfold.report.parts.overview import cohort_text, metric_name
 from sigfold.report.words import preprocessing_text, validation_text
 from sigfold.storage.records import Record
-from sigfold.storage.run_directory import Findings
-from sigfold.wording import count
+from sigfold.validation.outcome import Bands
+from sigfold.wording import count, provided
 
-_METHODS = {
-    "greedy": "greedy forward selection on the leave-one-out error of a ridge model",
-    "forward": "forward selection over repeated leave-20%-out splits (Gurevich et al. 2009)",
-    "two-stage": "forward selection for a band of time, then for the time within the first band "
-    "(Gurevich et al. 2009)",
-    "ratioscore": "covering the cases with gene ratios that exceed every control (Tossberg et "
-    "al. 2013)",
-    "ratio-svm": "a least-squares SVM on the gene ratios that cover the cases (Tossberg et al. "
-    "2013)",
-    "profile": "a vote of genes, each with a cut-off at a fixed false-positive rate (Frampton "
-    "et al. 2011)",
-    "svm": "a support vector machine with a radial kernel",
-    "top-genes": "ranking the genes one at a time",
-    "elastic-net": "the elastic net",
-    "ktsp": "a vote of top-scoring pairs (Tan et al. 2005)",
-    "random": "drawing genes at random",
-}
 _OPTIONS = {
     "where": "Samples had to meet {}.",
     "classes": "The classes were {}.",
@@ -48,7 +35,6 @@ _OPTIONS = {
     "strata": "Folds were balanced over {}.",
     "horizon": "Risk was predicted by time {}.",
 }
-_LINEAR_MODELS = {"a number": "ridge regression", "a censored time": "ridge Cox regression"}
 _INTERVALS_OF_ONE_SPLIT = (
     "The 95% intervals are DeLong's for AUC, Clopper and Pearson's for rates, and otherwise, "
     "or with repeated subjects, from a bootstrap."
@@ -71,105 +57,102 @@ def plain(value: object) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def methods_paragraph(findings: Findings) -> str:
+def methods_paragraph(findings: RunFindings) -> str:
     result, provenance = findings.result, findings.provenance
-    spec, validation = provenance["spec"], result["validation"]
-    # A list of genes may be a file, whose folder is no business of a paper's.
-    spec = spec | {
-        key: [
-            Path(entry).name if Path(entry).is_absolute() else entry
-            for entry in spec[key]
-            if result["n_genes"]
-        ]
-        for key in ("genes", "exclude_genes", "force_genes")
-    }
+    spec, validation = provenance.spec, result.validation
+    options = spec.model_dump(mode="json")
+    for key in ("genes", "exclude_genes", "force_genes"):
+        # A list of genes may be a file, whose folder is no business of a paper's.
+        entries = options[key] if result.n_genes else []
+        options[key] = [Path(each).name if Path(each).is_absolute() else each for each in entries]
     sentences = [
-        f"We analysed {cohort_text(result)} and {count(result['n_genes'], 'gene')} with sigfold "
-        f"{provenance['versions']['sigfold']}, to predict {result['outcome']} as "
-        f"{result['outcome_kind']}.",
+        f"We analysed {cohort_text(result)} and {count(result.n_genes, 'gene')} with sigfold "
+        f"{provenance.versions['sigfold']}, to predict {result.outcome} as "
+        f"{result.outcome_kind}.",
         f"Preprocessing was: {preprocessing_text(findings)}.",
         *_model(findings),
-        *(text.format(plain(spec[key])) for key, text in _OPTIONS.items() if spec.get(key)),
-        f"Performance was estimated on held-out samples ({validation_text(result)}), with every "
-        "step that learns from data, gene selection included, repeated in each training set.",
-        "No subject was on both sides of a split." * (result["n_subjects"] < result["n_samples"]),
-        _INTERVALS_OF_ONE_SPLIT if validation["splits"] == 1 else _INTERVALS_OVER_FOLDS,
-        _test(result["permutation"], spec),
-        f"The final model, with a panel of {len(result['panel'])}, was fitted to all samples. The "
-        f"random seed was {validation['seed']}.",
+        *(text.format(plain(options[key])) for key, text in _OPTIONS.items() if options[key]),
+        f"Performance was estimated on held-out samples ({validation_text(validation)}), with "
+        "every step that learns from data, gene selection included, repeated in each training set.",
+        provided(result.n_subjects < result.n_samples, "No subject was on both sides of a split."),
+        _INTERVALS_OF_ONE_SPLIT if validation.splits == 1 else _INTERVALS_OVER_FOLDS,
+        _test(result.permutation, spec),
+        f"The final model, with a panel of {len(result.panel)}, was fitted to all samples. The "
+        f"random seed was {validation.seed}.",
     ]
     return " ".join(filter(None, sentences))
 
 
-def _model(findings: Findings) -> Iterator[str]:
-    result, spec = findings.result, findings.provenance["spec"]
-    method, kind = result["method"], result["outcome_kind"]
-    built = f"The model was built by {_METHODS.get(method, method)}"
-    if settings := plain(findings.provenance["settings"]):
+def _model(findings: RunFindings) -> Iterator[str]:
+    result, spec = findings.result, findings.provenance.spec
+    # A method that is no longer installed is described as one that says nothing of itself.
+    method = method_named(result.method) if is_method(result.method) else Method
+    built = f"The model was built by {method.description or result.method}"
+    if settings := plain(findings.provenance.settings):
         built += f", with the settings {settings}"
-    if spec["panel_size"] == "auto":
+    if spec.panel_size == "auto":
         built += "; inner folds chose the panel's size"
     yield f"{built}."
-    if method in ("greedy", "top-genes", "random"):
-        model = _LINEAR_MODELS.get(kind, "linear discriminant analysis")
-        yield f"The chosen genes were combined by {model}."
+    if method.ends_in_linear_model:
+        yield f"The chosen genes were combined by {result.outcome_type.linear_model}."
     sizes = findings.tables["error_by_panel_size"]["panel_size"]
     if len(sizes):
-        inputs = "predictors" if result["candidates"] else "genes"
-        unit = "ratios" if "ratios" in findings.tables else inputs
-        part = " in each tier" if spec["tiers"] else " in each stage" * (kind == "bands of time")
+        unit = method.size_counts or ("predictors" if result.candidates else "genes")
+        part = (
+            " in each tier"
+            if spec.tiers
+            else provided(result.outcome_type is Bands, " in each stage")
+        )
         yield f"The search took at most {sizes.max()} {unit}{part}."
 
 
-def _test(test: Record | None, spec: Record) -> str:
+def _test(test: StoredTest | None, spec: Spec) -> str:
     if test is None:
         return "No permutation test was made."
     statistic = (
         "the search's own figure"
-        if test["statistic"] == "apparent"
-        else f"nested {metric_name(test['statistic'])}"
+        if test.statistic == "apparent"
+        else f"nested {metric_name(test.statistic)}"
     )
     rule = (
         "the test was stopped early, by Besag and Clifford's rule"
-        if test.get("stopped_early")
+        if test.stopped_early
         else "p = (1 + b) / (1 + B), where b of the B permutations did at least as well"
     )
-    permuted = "the genes' residuals on the covariates" if spec["covariates"] else "the outcome"
-    blocks = [*spec["strata"], *spec["batch"], *filter(None, [spec["leave_out"]])]
-    within = f" within {plain(blocks)}" * bool(blocks)
-    gain = "the gain over the covariates in " * bool(spec["covariates"])
+    permuted = "the genes' residuals on the covariates" if spec.covariates else "the outcome"
+    blocks = [*spec.strata, *spec.batch, *filter(None, [spec.leave_out])]
+    within = provided(blocks, f" within {plain(blocks)}")
+    gain = provided(spec.covariates, "the gain over the covariates in ")
     return (
-        f"The whole procedure was repeated on {count(test['n'], 'permutation')} of "
+        f"The whole procedure was repeated on {count(test.n, 'permutation')} of "
         f"{permuted}{within}, comparing {gain}{statistic}; {rule}."
     )
 
 
-def command(provenance: Record) -> str:
+def command(provenance: Provenance) -> str:
     """Quoted for a POSIX shell. Tables that came from memory get file names to fill in."""
-    paths = {each["role"]: each["path"] for each in provenance["inputs"]}
+    paths = {each.role: each.path for each in provenance.inputs}
     if "expression" not in paths:
         paths = {"expression": "EXPRESSION", "samples": "SAMPLES"} | paths
     lines = [shlex.join(["sigfold", "run", *paths.values()])]
     usual = Spec(outcome="").model_dump(mode="json")
-    for name, value in provenance["spec"].items():
-        if name in usual and (value != usual[name] or name == "seed"):
+    for name, value in provenance.spec.model_dump(mode="json").items():
+        if value != usual[name] or name == "seed":
             lines += _option(name, value)
     return " \\\n  ".join([*lines, "--out NEW_FOLDER"])
 
 
 def _option(name: str, value: Any) -> Iterator[str]:
-    flag = f"--{name.replace('_', '-')}"
     if value is True:
-        yield flag
+        yield flag(name)
         return
     if isinstance(value, dict):
         texts = list(_assignments(value))
     elif isinstance(value, list):
-        is_repeated = (Spec.model_fields[name].description or "").endswith("Repeatable.")
-        texts = value if is_repeated else [_joined(value)]
+        texts = value if usage_of(Spec.model_fields[name]).repeats else [_joined(value)]
     else:
         texts = [str(value)]
-    yield from (f"{flag} {shlex.quote(text)}" for text in texts)
+    yield from (f"{flag(name)} {shlex.quote(text)}" for text in texts)
 
 
 def _assignments(settings: Record, prefix: str = "") -> Iterator[str]:

@@ -7,6 +7,13 @@ from collections.abc import Callable
 from functools import partial
 
 from sigfold.errors import InputError
+from sigfold.findings.types import (
+    BlindResult,
+    ComparisonResult,
+    ExplorationResult,
+    Finding,
+    RunFindings,
+)
 from sigfold.storage import report_files
 from sigfold.storage.results_folder import read_results
 from sigfold.storage.run_directory import RunDirectory
@@ -14,6 +21,11 @@ from sigfold.storage.spreadsheet import encode_csv
 from sigfold.storage.store import Location, open_store
 
 OFF_VARIABLE = "SIGFOLD_NO_REPORT"
+_RESULTS: dict[str, type[Finding]] = {
+    "evaluation": BlindResult,
+    "comparison": ComparisonResult,
+    "exploration": ExplorationResult,
+}
 
 
 def publish(folder: Location, gene_sets: Location | None = None) -> str:
@@ -25,13 +37,14 @@ def publish(folder: Location, gene_sets: Location | None = None) -> str:
                 f"--gene-sets tests a run's panel, and {store.location} is not a run. Leave it "
                 "out, or name a run's folder."
             )
-        kind, result, tables = other
+        kind, record, tables = other
+        result = _RESULTS[kind].of_record(record, f"{store.location}/{kind}.json")
         make_page = partial(
             pkgutil.resolve_name(f"sigfold.report.pages.{kind}:page"), result, tables
         )
     else:
         run = RunDirectory(folder)
-        findings = run.read_findings()
+        findings = RunFindings.read(run)
         if "predictions" not in findings.tables:
             raise InputError(
                 f"The run in {run.location} has lost its tables. `sigfold resume` makes them again."

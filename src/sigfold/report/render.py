@@ -2,14 +2,13 @@
 
 import base64
 import io
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 import jinja2
-import matplotlib.style
+from matplotlib.figure import Figure
 
-from sigfold.report.canvas import STYLE
+from sigfold.report.canvas import styled
 from sigfold.report.page import Page
 from sigfold.storage.spreadsheet import encode_csv
 
@@ -19,14 +18,15 @@ _METADATA: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None
 
 def render(make_page: Callable[[], Page], remark: str) -> tuple[bytes, dict[str, bytes]]:
     """The page is made in here, so that a user's own matplotlib settings cannot touch it."""
-    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
-        # The SVG keeps such letters as text, for the browser's fonts to show.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+    with styled():
         page, files = make_page(), {}
         for plot in page.plots():
             files[f"{plot.name}.csv"] = encode_csv(plot.numbers)
             for extension, metadata in _METADATA.items():
-                plot.figure.savefig(buffer := io.BytesIO(), format=extension, metadata=metadata)
+                # The plain method, since the style is in force already.
+                Figure.savefig(
+                    plot.figure, buffer := io.BytesIO(), format=extension, metadata=metadata
+                )
                 files[f"{plot.name}.{extension}"] = buffer.getvalue()
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("sigfold.report"),

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from sigfold.storage.dataset import Sheet
-from sigfold.wording import count, listing
+from sigfold.wording import count, listing, provided
 
 _MOST_COLUMNS, _MOST_LEVELS, _LONGEST = 60, 6, 40
 
@@ -12,7 +12,7 @@ def sheet_lines(sheet: Sheet) -> list[str]:
     levels = {name: Counter(filter(None, cells)) for name, cells in sheet.items()}
     varying = [name for name in sheet if len(set(sheet[name])) > 1]
     shown, width = varying[:_MOST_COLUMNS], max(map(len, varying), default=0)
-    lines = ["Columns of the sample sheet:" + " none." * (not sheet)]
+    lines = ["Columns of the sample sheet:" + provided(not sheet, " none.")]
     lines += [f"  {name:<{min(width, _LONGEST)}}  {_described(levels[name])}" for name in shown]
     if others := varying[_MOST_COLUMNS:]:
         lines.append(f"  Further: {listing(others)}.")

@@ -1,9 +1,19 @@
 """The short summaries that end a run, a blind test, a comparison and an exploration."""
 
+from sigfold.findings.types import (
+    BlindResult,
+    ComparisonResult,
+    ExplorationResult,
+    GeneDiagnosis,
+    RunFindings,
+    RunResult,
+    Tables,
+)
 from sigfold.methods.registry import FROM_PYTHON
 from sigfold.report.words import (
     METRIC_NAMES,
     SIGNIFICANCE,
+    estimates_in,
     interval_text,
     metric_lines,
     note_lines,
@@ -16,13 +26,11 @@ from sigfold.report.words import (
     verdict,
     wrap,
 )
-from sigfold.storage.records import Record
-from sigfold.storage.run_directory import Findings
 from sigfold.wording import count, p_text
 
 _MOST_GENES_SHOWN = 25
 
-CLOSING = (
+RANDOM_IS_THE_FLOOR = (
     "`random` draws its genes at random, and is the floor. The best method's own figure is a "
     "little optimistic, since it was picked for it."
 )
@@ -35,13 +43,13 @@ TEST_NAMES = {
     "spearman": "Spearman's correlation",
     "cox": "Cox's score test",
 }
-CAUTION = (
+VALIDATES_NOTHING = (
     "This describes the cohort and validates nothing: a panel picked from these genes would look "
     "better on these samples than it is."
 )
 
 
-def summary(findings: Findings) -> str:
+def summary(findings: RunFindings) -> str:
     result = findings.result
     sections = (
         _data(findings),
@@ -51,56 +59,57 @@ def summary(findings: Findings) -> str:
         _panel(findings),
         _subgroups(findings),
     )
-    return paragraphs([[wrap(verdict(result).sentence)], *sections, note_lines(result)])
+    return paragraphs([[wrap(verdict(result).sentence)], *sections, note_lines(result.notes)])
 
 
-def _data(findings: Findings) -> list[str]:
+def _data(findings: RunFindings) -> list[str]:
     result = findings.result
     lines = sample_lines(result)
-    if result["n_subjects"] < result["n_samples"]:
-        lines.append(f"Subjects  {result['n_subjects']:,}, never divided by a split")
-    lines.append(wrap(f"{result['n_genes']:,}, {preprocessing_text(findings)}", "Genes     "))
-    if names := result["covariates"] + result["candidates"]:
+    if result.n_subjects < result.n_samples:
+        lines.append(f"Subjects  {result.n_subjects:,}, never divided by a split")
+    lines.append(wrap(f"{result.n_genes:,}, {preprocessing_text(findings)}", "Genes     "))
+    if names := result.covariates + result.candidates:
         lines.append(wrap(", ".join(names), "Clinical  "))
     return lines
 
 
-def _performance(result: Record) -> list[str]:
-    lines = [
-        f"On samples that the search never saw ({validation_text(result)}), with 95% intervals:"
-    ]
-    lines += metric_lines(result["nested"], result)
-    lines += p_value_lines(result["permutation"], bool(result["covariates"]))
-    if spearman := result["spearman"].get("predicted_vs_observed"):
-        lines.append(f"  {'Spearman':<14} {spearman['rho']:.2f}  between predicted and observed")
-    if calibration := result["calibration"]:
+def _performance(result: RunResult) -> list[str]:
+    scheme = validation_text(result.validation)
+    lines = [f"On samples that the search never saw ({scheme}), with 95% intervals:"]
+    lines += metric_lines(result.nested, result)
+    lines += p_value_lines(result.permutation, bool(result.covariates))
+    if spearman := result.spearman.get("predicted_vs_observed"):
+        lines.append(f"  {'Spearman':<14} {spearman.rho:.2f}  between predicted and observed")
+    if calibration := result.calibration:
         lines.append(
-            f"  {'Brier score':<14} {calibration['brier']:.2f}  0 is perfect; class sizes alone "
-            f"give {calibration['brier_of_class_sizes_alone']:.2f}"
+            f"  {'Brier score':<14} {calibration.brier:.2f}  0 is perfect; class sizes alone "
+            f"give {calibration.brier_of_class_sizes_alone:.2f}"
         )
-    if empty := result["validation"]["empty_panels"]:
+    if empty := result.validation.empty_panels:
         lines.append(
             f"  No gene was found in {count(empty, 'fold')}; those count as constant guesses."
         )
-    ((metric, value),) = result["apparent"].items()
+    metric = result.apparent_metric
+    value = result.apparent[metric]
     name = METRIC_NAMES[metric][0] if metric == "r2" else metric
     return [*lines, f"The search's own {name} is {value:.2f}. That is optimistic: don't report it."]
 
 
-def _rivals(findings: Findings) -> list[str]:
+def _rivals(findings: RunFindings) -> list[str]:
     if "comparison" not in findings.tables:
         return []
-    metric = next(iter(findings.result["nested"]))
+    metric = findings.result.main_metric
     table = findings.tables["comparison"].query("metric == @metric", local_dict={"metric": metric})
     lines = [f"{METRIC_NAMES[metric][0]} on the same folds, and the first model's gain over each:"]
     width = table["model"].str.len().max()
-    for k, (name, _, *figures) in enumerate(table.itertuples(index=False)):
-        gain = f"   gain {interval_text(*figures[3:])}" if k else ""
-        lines.append(f"  {name:<{width}}  {interval_text(*figures[:3])}{gain}")
+    estimates, gains = estimates_in(table, "estimate"), estimates_in(table, "gain_over_it")
+    for k, name in enumerate(table["model"]):
+        gain = f"   gain {interval_text(gains[k])}" if k else ""
+        lines.append(f"  {name:<{width}}  {interval_text(estimates[k])}{gain}")
     return lines + _tiers(findings, list(table["model"]), width)
 
 
-def _tiers(findings: Findings, models: list[str], width: int) -> list[str]:
+def _tiers(findings: RunFindings, models: list[str], width: int) -> list[str]:
     if "tiers" not in findings.tables:
         return []
     table = findings.tables["tiers"]
@@ -114,79 +123,80 @@ def _tiers(findings: Findings, models: list[str], width: int) -> list[str]:
     return lines
 
 
-def _panel(findings: Findings) -> list[str]:
+def _panel(findings: RunFindings) -> list[str]:
     result = findings.result
-    table, panel = findings.tables["selection_frequency"], result["panel"]
-    if not panel and result["method"] == FROM_PYTHON:
+    table, panel = findings.tables["selection_frequency"], result.panel
+    if not panel and result.method == FROM_PYTHON:
         return []
     if not panel:
         return ["The search found no gene, so the genes change no sample's answer."]
     shares, width = dict(zip(table["gene"], table["frequency"], strict=True)), max(map(len, panel))
-    noun = "predictor" if result["candidates"] else "gene"
+    noun = "predictor" if result.candidates else "gene"
     title = "Panel" if verdict(result).is_validated else "Unvalidated panel"
     lines = [
-        f"{title} of {count(len(panel), noun)} ({result['method']}), and how often the "
-        f"{count(result['validation']['splits'], 'fold')} chose each:"
+        f"{title} of {count(len(panel), noun)} ({result.method}), and how often the "
+        f"{count(result.validation.splits, 'fold')} chose each:"
     ]
     lines += [
-        f"  {gene:<{width}}  {shares[gene]:>4.0%}  {result['roles'].get(gene, '')}".rstrip()
+        f"  {gene:<{width}}  {shares[gene]:>4.0%}  {result.roles.get(gene, '')}".rstrip()
         for gene in panel[:_MOST_GENES_SHOWN]
     ]
     if len(panel) > _MOST_GENES_SHOWN:
         lines.append(f"  and {len(panel) - _MOST_GENES_SHOWN} more")
-    if result["stability"] is not None:
+    if result.stability is not None:
         lines.append(
-            f"Stability is {result['stability']:.2f}: 1 if all folds chose one panel, 0 if they "
+            f"Stability is {result.stability:.2f}: 1 if all folds chose one panel, 0 if they "
             "chose at random."
         )
     return lines
 
 
-def _subgroups(findings: Findings) -> list[str]:
+def _subgroups(findings: RunFindings) -> list[str]:
     if "subgroups" not in findings.tables:
         return []
-    table, (metric,) = findings.tables["subgroups"], findings.result["apparent"]
+    table, metric = findings.tables["subgroups"], findings.result.apparent_metric
     names = table["column"] + " " + table["subgroup"]
     lines = [f"{METRIC_NAMES[metric][0]} by subgroup, on samples that the search never saw:"]
-    figures = table[["n_samples", metric, f"{metric}_low", f"{metric}_high"]]
-    for name, (n, *interval) in zip(names, figures.itertuples(index=False), strict=True):
-        lines.append(f"  {name:<{names.str.len().max()}}  n = {n:<4} {interval_text(*interval)}")
-    for column, trend in findings.result["subgroup_trends"].items():
+    for name, n, estimate in zip(
+        names, table["n_samples"], estimates_in(table, metric), strict=True
+    ):
+        lines.append(f"  {name:<{names.str.len().max()}}  n = {n:<4} {interval_text(estimate)}")
+    for column, trend in findings.result.subgroup_trends.items():
         if trend:
             lines.append(
-                f"  Rank correlation of error with {column}: {trend['rho']:.2f} (p = "
-                f"{p_text(trend['p_value'])})"
+                f"  Rank correlation of error with {column}: {trend.rho:.2f} (p = "
+                f"{p_text(trend.p_value)})"
             )
     return lines
 
 
-def blind_summary(result: Record, tables: Record) -> str:
+def blind_summary(result: BlindResult, tables: Tables) -> str:
     heading = "With 95% intervals"
-    if result["prevalence"] and "ppv" in result:
-        heading += f", and PPV and NPV at a prevalence of {result['prevalence']:g}"
-    metrics = metric_lines({name: result[name] for name in result["metrics"]}, result)
-    seal = [f"Seal      intact: {result['seal']['sha256'][:16]}"] if result["seal"] else []
+    if result.prevalence and "ppv" in result.metrics:
+        heading += f", and PPV and NPV at a prevalence of {result.prevalence:g}"
+    metrics = metric_lines(result.metrics, result)
+    seal = [f"Seal      intact: {result.seal.sha256[:16]}"] if result.seal else []
     return paragraphs(
         [
             [wrap(blind_verdict(result))],
             sample_lines(result) + seal,
             _confusion(result),
-            [f"{heading}:", *metrics, *p_value_lines(result["permutation"])],
+            [f"{heading}:", *metrics, *p_value_lines(result.permutation)],
             risk_lines(tables),
             [wrap(text)] if (text := diagnosis_text(result)) else [],
-            note_lines(result),
+            note_lines(result.notes),
         ]
     )
 
 
-def blind_verdict(result: Record) -> str:
-    test = result["permutation"]
+def blind_verdict(result: BlindResult) -> str:
+    test = result.permutation
     right = (
-        f" {result['n_correct']:,} of {sum(result['classes'].values()):,} calls are right."
-        if "n_correct" in result
+        f" {result.n_correct:,} of {sum(result.classes.values()):,} calls are right."
+        if result.n_correct is not None
         else ""
     )
-    if not result["is_blind"]:
+    if not result.is_blind:
         return (
             "Not a blind test. All these samples were in training, so every figure is "
             f"optimistic.{right}"
@@ -196,24 +206,24 @@ def blind_verdict(result: Record) -> str:
             "Not tested. These samples do not differ in outcome, so nothing says whether the "
             f"model beats chance.{right}"
         )
-    if test["p_value"] > SIGNIFICANCE:
+    if test.p_value > SIGNIFICANCE:
         return (
             "Failed the blind test. The model does no better than chance on these samples (p = "
-            f"{p_text(test['p_value'])}).{right}"
+            f"{p_text(test.p_value)}).{right}"
         )
     return (
-        f"Better than chance on these samples (p = {p_text(test['p_value'])}); the intervals say "
+        f"Better than chance on these samples (p = {p_text(test.p_value)}); the intervals say "
         f"how much better.{right}"
     )
 
 
-def _confusion(result: Record) -> list[str]:
-    if "confusion" not in result:
+def _confusion(result: BlindResult) -> list[str]:
+    if result.confusion is None:
         return []
-    classes = list(result["classes"])
+    classes = list(result.classes)
     width = max(len(f"truly {name}") for name in classes)
     lines = [f"  {'':<{width}}" + "".join(f"  called {name}" for name in classes)]
-    for name, row in result["confusion"].items():
+    for name, row in result.confusion.items():
         lines.append(
             f"  {'truly ' + name:<{width}}"
             + "".join(f"  {n:>{len(called) + 7},}" for called, n in row.items())
@@ -221,77 +231,79 @@ def _confusion(result: Record) -> list[str]:
     return lines
 
 
-def diagnosis_text(result: Record) -> str:
-    figures = result.get("gene_diagnosis") or {}
+def diagnosis_text(result: BlindResult) -> str:
+    figures = result.gene_diagnosis or GeneDiagnosis()
     text = ""
-    if figures.get("accuracy_correlation") is not None:
+    if figures.accuracy_correlation is not None:
         text = (
-            f"Alone, the average gene calls {figures['accuracy_training']:.0%} right in training "
-            f"and {figures['accuracy_blind']:.0%} here; between the cohorts, the genes' "
-            f"accuracies correlate at {figures['accuracy_correlation']:.2f}. "
+            f"Alone, the average gene calls {figures.accuracy_training:.0%} right in training "
+            f"and {figures.accuracy_blind:.0%} here; between the cohorts, the genes' "
+            f"accuracies correlate at {figures.accuracy_correlation:.2f}. "
         )
-    if figures.get("median_shift") is not None:
+    if figures.median_shift is not None:
         text += (
-            f"The median gene has shifted by {figures['median_shift']:.2f} training standard "
+            f"The median gene has shifted by {figures.median_shift:.2f} training standard "
             "deviations."
         )
     return text
 
 
-def comparison_summary(result: Record) -> str:
-    metric, width = result["metric"], max(map(len, result["methods"]))
+def comparison_summary(result: ComparisonResult) -> str:
+    metric, width = result.metric, max(map(len, result.methods))
+    scheme = validation_text(result.validation)
     lines = [
-        f"On samples that no search saw ({validation_text(result)}), with 95% intervals:",
+        f"On samples that no search saw ({scheme}), with 95% intervals:",
         f"  {'':<{width}}  Genes  {METRIC_NAMES[metric][0]:<22}  {'Against the best':<24}  p, "
         "allowing for choice",
     ]
-    for name, row in result["methods"].items():
-        own, gap = (
-            interval_text(row[key], row[f"{key}_low"], row[f"{key}_high"])
-            for key in (metric, "difference_from_best")
-        )
-        gap = "" if name == result["best"] else gap
-        p = p_text(row["p_value_allowing_for_choice"]) if "p_value" in row else ""
-        lines.append(f"  {name:<{width}}  {row['n_genes']:>5}  {own:<22}  {gap:<24}  {p}".rstrip())
+    for name, row in result.methods.items():
+        own = interval_text(row.nested[metric])
+        gap = "" if name == result.best else interval_text(row.difference_from_best)
+        p = p_text(row.p_value_allowing_for_choice) if row.p_value_allowing_for_choice else ""
+        lines.append(f"  {name:<{width}}  {row.n_genes:>5}  {own:<22}  {gap:<24}  {p}".rstrip())
     return paragraphs(
-        [[wrap(comparison_verdict(result))], sample_lines(result), lines, [wrap(CLOSING)]]
+        [
+            [wrap(comparison_verdict(result))],
+            sample_lines(result),
+            lines,
+            [wrap(RANDOM_IS_THE_FLOOR)],
+        ]
     )
 
 
-def comparison_verdict(result: Record) -> str:
-    test, best = result["permutation"], result["best"]
-    close = [
-        name
-        for name, row in result["methods"].items()
-        if name != best
-        and not (row["difference_from_best_low"] or 0) * (row["difference_from_best_high"] or 0) > 0
-    ]
+def comparison_verdict(result: ComparisonResult) -> str:
+    test, best = result.permutation, result.best
+    gaps = {name: row.difference_from_best for name, row in result.methods.items() if name != best}
+    close = [name for name, gap in gaps.items() if not (gap.low > 0 or gap.high < 0)]
     lead = f"{best} did best" + (
         f", but not clearly better than {' or '.join(close)}." if close else ", clearly so."
     )
-    if result["validation"]["splits"] == 1:
-        lead = f"{best} did best; a single hold-out gives the differences no interval."
     if test is None:
         return f"Not tested, for want of permutations. {lead}"
-    finding = "Evidence of signal" if test["p_value"] <= SIGNIFICANCE else "No evidence of signal"
-    return f"{finding}, allowing for the choice of method (p = {p_text(test['p_value'])}). {lead}"
+    finding = "Evidence of signal" if test.p_value <= SIGNIFICANCE else "No evidence of signal"
+    return f"{finding}, allowing for the choice of method (p = {p_text(test.p_value)}). {lead}"
 
 
-def exploration_verdict(result: Record) -> str:
+def exploration_verdict(result: ExplorationResult) -> str:
     return (
-        f"Associated with {result['outcome']} at a false discovery rate of 5%: "
-        f"{result['n_significant']['bh']:,} of {count(result['n_genes'], 'gene')}, by "
-        f"{TEST_NAMES[result['overall_test']]}."
+        f"Associated with {result.outcome} at a false discovery rate of 5%: "
+        f"{result.n_significant.bh:,} of {count(result.n_genes, 'gene')}, by "
+        f"{TEST_NAMES[result.overall_test]}."
     )
 
 
-def exploration_summary(result: Record) -> str:
-    lines = sample_lines(result | {"positive": None})
-    lines += [f"Control   {result['control']}"] * bool(result["control"])
+def exploration_summary(result: ExplorationResult) -> str:
+    lines = sample_lines(result)
+    if result.control:
+        lines.append(f"Control   {result.control}")
     lines += [
-        f"Log-rank  by {name}: p = {p_text(test['p_value'])}"
-        for name, test in result["log_rank"].items()
+        f"Log-rank  by {name}: p = {p_text(test.p_value)}" for name, test in result.log_rank.items()
     ]
     return paragraphs(
-        [[wrap(exploration_verdict(result))], lines, [wrap(CAUTION)], note_lines(result)]
+        [
+            [wrap(exploration_verdict(result))],
+            lines,
+            [wrap(VALIDATES_NOTHING)],
+            note_lines(result.notes),
+        ]
     )

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sigfold.scheduler.drive import Drive
+from sigfold.scheduler.driver import Driver
 from sigfold.workers.backend import Attempt, Backend, Report
 
 # A turn lasts this long, so that workers short of memory do not load a matrix for every task.
@@ -27,40 +27,40 @@ class Shares:
     """Whose turn it is: the highest priority first, and equal time among equals."""
 
     def __init__(self) -> None:
-        self._drives: list[Drive] = []
-        self._current: Drive | None = None
+        self._drivers: list[Driver] = []
+        self._current: Driver | None = None
 
     @property
-    def drives(self) -> list[Drive]:
+    def drivers(self) -> list[Driver]:
         """Those that have not ended."""
-        self._drives = [drive for drive in self._drives if not drive.ending]
-        return self._drives
+        self._drivers = [driver for driver in self._drivers if not driver.ending]
+        return self._drivers
 
-    def add(self, drive: Drive, priority: int) -> None:
+    def add(self, driver: Driver, priority: int) -> None:
         """It starts level with its equals: it neither waits for them nor is owed their past.
 
         Adding a run again changes its priority.
         """
-        others = [other for other in self.drives if other is not drive]
-        drive.priority = priority
-        drive.served = min((o.served for o in others if o.priority == priority), default=0.0)
-        self._drives, self._current = [*others, drive], None
+        others = [other for other in self.drivers if other is not driver]
+        driver.priority = priority
+        driver.served = min((o.served for o in others if o.priority == priority), default=0.0)
+        self._drivers, self._current = [*others, driver], None
 
-    def in_turn(self) -> Iterator[Drive]:
+    def in_turn(self) -> Iterator[Driver]:
         """The caller stops at the first that has a task, whose turn it then is."""
 
-        def rank(drive: Drive) -> tuple[float, ...]:
-            head_start = _TURN_SECONDS if drive is self._current else 0
-            return -drive.priority, drive.served - head_start, drive.work_left
+        def rank(driver: Driver) -> tuple[float, ...]:
+            head_start = _TURN_SECONDS if driver is self._current else 0
+            return -driver.priority, driver.served - head_start, driver.work_left
 
-        for drive in sorted(self.drives, key=rank):
-            self._current = drive
-            yield drive
+        for driver in sorted(self.drivers, key=rank):
+            self._current = driver
+            yield driver
 
 
 @dataclass(eq=False)
 class _Task:
-    drive: Drive
+    driver: Driver
     id: str
     losses: int = 0
     misses: int = 0
@@ -72,7 +72,7 @@ class _Task:
     @property
     def patience(self) -> float:
         """Seconds until it is overdue. One search with a paper's full settings can take hours."""
-        job = self.drive.plan.job
+        job = self.driver.plan.job
         longest = max(job.seconds_per_fit, job.seconds_per_observed_fit)
         return max(_OVERDUE_SECONDS, _OVERDUE_TIMES_ESTIMATE * longest) * 2**self.delays
 
@@ -100,13 +100,13 @@ class Dispatcher:
         if not self._slots or time.monotonic() >= self._next_survey:
             self._survey()
         while self._has_room() and (task := self._next_task()):
-            attempt = Attempt(task.drive.run.location, task.id, next(self._numbers))
+            attempt = Attempt(task.driver.run.location, task.id, next(self._numbers))
             task.sent = task.seen = time.monotonic()
             self._in_flight[attempt] = task
             if task.must_run_alone:
                 self._alone = attempt
             self._backend.submit(attempt)
-        if self.shares.drives:
+        if self.shares.drivers:
             for report in self._backend.poll(POLL_SECONDS):
                 self._settle(report)
 
@@ -115,24 +115,24 @@ class Dispatcher:
         return len(self._in_flight) < window and self._alone not in self._in_flight
 
     def _next_task(self) -> _Task | None:
-        self._again = [task for task in self._again if not task.drive.ending]
+        self._again = [task for task in self._again if not task.driver.ending]
         for task in self._again:
             if task.must_run_alone and self._in_flight:
                 return None
             if task.not_before <= time.monotonic():
                 self._again.remove(task)
                 return task
-        for drive in self.shares.in_turn():
-            if task_id := drive.take(self._slots):
-                return _Task(drive, task_id)
+        for driver in self.shares.in_turn():
+            if task_id := driver.take(self._slots):
+                return _Task(driver, task_id)
         return None
 
     def _survey(self) -> None:
         survey, now = self._backend.survey(), time.monotonic()
         self._slots, self._next_survey = survey.slots, now + _SURVEY_SECONDS
         self._mind_absence(survey.advice, now)
-        for drive in self.shares.drives:
-            drive.attend(self._waiting_for)
+        for driver in self.shares.drivers:
+            driver.attend(self._waiting_for)
         for attempt, task in list(self._in_flight.items()):
             if attempt in survey.held:
                 task.seen = now
@@ -140,7 +140,7 @@ class Dispatcher:
                 self._settle(Report(attempt, "lost", "its worker or its message vanished"))
             elif now - task.sent > task.patience:
                 del self._in_flight[attempt]
-                if not task.drive.ending and not task.drive.accept(task.id, 0):
+                if not task.driver.ending and not task.driver.accept(task.id, 0):
                     task.delays += 1
                     self._retry(task, "it is overdue")
 
@@ -155,15 +155,15 @@ class Dispatcher:
             self._next_complaint = now + _REMINDER_SECONDS
         else:
             text = ""
-        for drive in self.shares.drives if text else ():
-            drive.say(text)
+        for driver in self.shares.drivers if text else ():
+            driver.say(text)
 
     def _settle(self, report: Report) -> None:
         task = self._in_flight.pop(report.attempt, None)  # None for a repeated or late report.
-        if task is None or task.drive.ending or task.drive.accept(task.id, report.seconds):
+        if task is None or task.driver.ending or task.driver.accept(task.id, report.seconds):
             return
         if report.status == "failed":  # It would only raise the same error again.
-            task.drive.fail(f"Task {task.id} failed: {report.cause}")
+            task.driver.fail(f"Task {task.id} failed: {report.cause}")
         elif report.status == "lost":
             self._count_loss(task, report.cause)
         else:
@@ -174,7 +174,7 @@ class Dispatcher:
         self._next_survey = -math.inf  # Other workers may have gone with it.
         if task.losses < MAX_ATTEMPTS:
             return self._retry(task, cause)
-        task.drive.fail(
+        task.driver.fail(
             f"Task {task.id} gave no result in {task.losses} attempts; the last time, {cause}. "
             "The likely cause is too little memory: use fewer --workers or a larger machine, or "
             "on Slurm raise --slurm memory or walltime."
@@ -182,14 +182,14 @@ class Dispatcher:
 
     def _count_miss(self, task: _Task) -> None:
         if task.misses == len(_LOOK_AGAIN_SECONDS):
-            return task.drive.fail(
+            return task.driver.fail(
                 f"Workers report task {task.id} done, but no valid result appears in "
-                f"{task.drive.run.location}. Check that they see the same files there."
+                f"{task.driver.run.location}. Check that they see the same files there."
             )
         task.not_before = time.monotonic() + _LOOK_AGAIN_SECONDS[task.misses]
         task.misses += 1
         self._retry(task, "its result is missing or damaged")
 
     def _retry(self, task: _Task, cause: str) -> None:
-        task.drive.say(f"Task {task.id} will be tried again: {cause}.")
+        task.driver.say(f"Task {task.id} will be tried again: {cause}.")
         self._again.append(task)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from sigfold.errors import RunError
 from sigfold.jobs.plan import Plan, Progress
 from sigfold.scheduler.dispatch import POLL_SECONDS, Dispatcher
-from sigfold.scheduler.drive import Drive
+from sigfold.scheduler.driver import Driver
 from sigfold.storage.lease import LEASE_SECONDS
 from sigfold.storage.run_directory import RunDirectory
 from sigfold.workers.backend import Backend
@@ -18,23 +18,23 @@ def finish(
     note: Callable[[str], None],
     on_progress: Callable[[Progress], None],
 ) -> None:
-    run, dispatcher, drive = plan.run, Dispatcher(backend), None
+    run, dispatcher, driver = plan.run, Dispatcher(backend), None
     run.withdraw_cancellation()
     try:
-        while drive is None or drive.ending == "superseded":
-            is_fresh = _take_lease(run, note) and drive is None
-            drive = Drive(run, note, plan if is_fresh else None)
-            dispatcher.shares.add(drive, 0)
-            while not drive.ending:
-                on_progress(drive.plan.progress())
+        while driver is None or driver.ending == "superseded":
+            is_fresh = _take_lease(run, note) and driver is None
+            driver = Driver(run, note, plan if is_fresh else None)
+            dispatcher.shares.add(driver, 0)
+            while not driver.ending:
+                on_progress(driver.plan.progress())
                 dispatcher.step()
     finally:
-        drive.leave("interrupted") if drive else run.lease.release()
-    if drive.error:
-        raise drive.error
-    if drive.ending == "cancelled":
+        driver.leave("interrupted") if driver else run.lease.release()
+    if driver.error:
+        raise driver.error
+    if driver.ending == "cancelled":
         raise RunError("The run was cancelled. Finished work is kept: `sigfold resume` goes on.")
-    on_progress(drive.plan.progress())
+    on_progress(driver.plan.progress())
 
 
 def _take_lease(run: RunDirectory, note: Callable[[str], None]) -> bool:

@@ -11,7 +11,7 @@ from functools import partial
 from sigfold.errors import SigfoldError
 from sigfold.options.placement import Placement
 from sigfold.scheduler.dispatch import POLL_SECONDS, Dispatcher
-from sigfold.scheduler.drive import Drive
+from sigfold.scheduler.driver import Driver
 from sigfold.storage.workspace import Workspace
 from sigfold.workers.choice import open_backend
 
@@ -21,7 +21,7 @@ _IDLE_SECONDS = 60.0  # Workers that we started are then given back, until there
 
 @dataclass(frozen=True)
 class _Admitted:
-    drive: Drive
+    driver: Driver
     requests: list[str]  # Later ones stay in the queue, since they may ask for more.
 
 
@@ -48,7 +48,7 @@ class Server:
                 raise
             finally:
                 for admitted in self._admitted.values():
-                    admitted.drive.leave("queued")
+                    admitted.driver.leave("queued")
                 self._admitted.clear()
                 workspace.lease.release()
             # Looked at after letting go: a run submitted just before that counts on us.
@@ -80,7 +80,7 @@ class Server:
                     if not self._admit(dispatcher) and until_empty:
                         break
                     next_look = time.monotonic() + _LOOK_SECONDS
-                if dispatcher.shares.drives:
+                if dispatcher.shares.drivers:
                     dispatcher.step()
                     last_busy = time.monotonic()
                 elif time.monotonic() - last_busy > _IDLE_SECONDS and not self._placement.address:
@@ -102,21 +102,21 @@ class Server:
                     self._dequeue(keys)
                 elif run.lease.acquire():  # Else someone is resuming it by hand.
                     self._say(f"{name}: started.")
-                    drive = Drive(run, partial(self._note_about, name), reports=True)
-                    self._admitted[name] = _Admitted(drive, keys)
-                    dispatcher.shares.add(drive, priority)
-            elif self._admitted[name].drive.priority != priority:
-                dispatcher.shares.add(self._admitted[name].drive, priority)
+                    driver = Driver(run, partial(self._note_about, name), reports=True)
+                    self._admitted[name] = _Admitted(driver, keys)
+                    dispatcher.shares.add(driver, priority)
+            elif self._admitted[name].driver.priority != priority:
+                dispatcher.shares.add(self._admitted[name].driver, priority)
         return bool(requests or self._admitted)
 
     def _retire(self) -> None:
         for name, admitted in list(self._admitted.items()):
-            drive = admitted.drive
-            if not drive.ending:
+            driver = admitted.driver
+            if not driver.ending:
                 continue
             del self._admitted[name]
-            if drive.ending != "superseded":
-                self._say(f"{name}: {drive.ending}. {drive.error or ''}".rstrip())
+            if driver.ending != "superseded":
+                self._say(f"{name}: {driver.ending}. {driver.error or ''}".rstrip())
                 self._dequeue(admitted.requests)
 
     def _dequeue(self, keys: list[str]) -> None:

@@ -1,6 +1,6 @@
 """A run's state, read from a few small files however many tasks it has."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
 from sigfold.storage.records import Record
@@ -77,9 +77,7 @@ def read_status(run: RunDirectory) -> Status:
     """A killed scheduler leaves `running` behind, so the lease has the last word on that."""
     # A scheduler writes its last status before it lets go, so the lease is read first.
     is_held = run.lease.holder() is not None
-    record = run.journal.status()
-    known = {field.name for field in fields(Status)} & record.keys()
-    status = Status(run.name, run.location, **{key: record[key] for key in known})
+    status = Status(run.name, run.location, **run.journal.status())
     state: State
     if is_held and status.message == REPORTING:  # Whoever waits for the run expects its report.
         return status

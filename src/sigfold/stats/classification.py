@@ -29,7 +29,7 @@ def cutoff_at(controls: Floats, fpr: float) -> Floats:
 
     Gaps don't count.
     """
-    n = np.count_nonzero(controls == controls, axis=-1, keepdims=True)
+    n = np.count_nonzero(~np.isnan(controls), axis=-1, keepdims=True)
     place = np.maximum(n - 1 - (fpr * n + 1e-9).astype(int), 0)
     return np.take_along_axis(np.sort(controls), place, axis=-1)[..., 0]
 

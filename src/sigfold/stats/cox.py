@@ -70,6 +70,17 @@ class RiskSets:
             beta += step / np.maximum(np.abs(step).max(1, keepdims=True) / _LONGEST_STEP, 1)
         return beta
 
+    def score_test(self, centred: Floats) -> tuple[Floats, Floats]:
+        """Each gene's score and information at a coefficient of 0, with Breslow's rule for ties.
+
+        centred : (n_problems, n_genes, n_samples). A gene is tested on the samples that have it.
+        """
+        Z = _taken(centred, self.order)
+        known, Z = ~np.isnan(Z) * self.train[:, None], np.nan_to_num(Z) * self.train[:, None]
+        n, events = np.maximum(self._at_risk(known), 1), known * self.event[:, None]
+        mean, square = self._at_risk(Z) / n, self._at_risk(Z**2) / n
+        return ((Z - mean) * events).sum(-1), ((square - mean**2) * events).sum(-1)
+
     def baseline_hazard(self, log_risk: Floats, horizon: float) -> Floats:
         """Breslow's cumulative hazard by the horizon, for a sample whose log risk is 0."""
         risk = np.exp(np.clip(np.take_along_axis(log_risk, self.order, 1), -50, 50)) * self.train

@@ -1,16 +1,30 @@
 """An estimate with its 95% interval, and the intervals of a rate."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 Z_95 = 1.959963984540054
 
 
-class Interval(NamedTuple):
+class Estimate(NamedTuple):
+    """With its 95% interval. What cannot be told is NaN."""
+
     estimate: float
     low: float
     high: float
+
+    def as_columns(self, name: str) -> dict[str, float]:
+        return {name: self.estimate, f"{name}_low": self.low, f"{name}_high": self.high}
+
+    @classmethod
+    def of_columns(cls, row: Mapping[str, Any], name: str) -> Self:
+        figures = row[name], row[f"{name}_low"], row[f"{name}_high"]
+        return cls(*(np.nan if each is None else each for each in figures))
+
+
+UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
 
 def wilson(rate: float, n: float) -> tuple[float, float]:
@@ -20,10 +34,10 @@ def wilson(rate: float, n: float) -> tuple[float, float]:
     return min(float(low), rate), max(float(high), rate)
 
 
-def clopper_pearson(hits: int, n: int) -> Interval:
+def clopper_pearson(hits: int, n: int) -> Estimate:
     from scipy.special import betaincinv
 
     low = betaincinv(hits, n - hits + 1, 0.025) if hits else 0.0
-    return Interval(
+    return Estimate(
         hits / n, float(low), float(betaincinv(hits + 1, n - hits, 0.975)) if hits < n else 1.0
     )

@@ -1,9 +1,11 @@
 """JSON and Parquet files that carry a format version."""
 
+import hashlib
 import io
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from sigfold.errors import InputError
@@ -29,31 +31,12 @@ class DamagedFileError(InputError):
 
 def encode(record: Record, indent: int | None = 2, upgrades: Upgrades = ()) -> bytes:
     versioned = {"format_version": 1 + len(upgrades), **record}
-    return (
-        (_one_line(versioned) if indent is None else _laid_out(versioned, "\n")) + "\n"
-    ).encode()
+    return f"{json.dumps(versioned, indent=indent, ensure_ascii=False, allow_nan=False)}\n".encode()
 
 
-def _one_line(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, allow_nan=False)
-
-
-def _laid_out(value: Any, margin: str) -> str:
-    """A line for each key, but not for each of a list's numbers."""
-    inner = margin + "  "
-    if isinstance(value, dict) and value:
-        return (
-            "{"
-            + ",".join(
-                f"{inner}{_one_line(str(key))}: {_laid_out(each, inner)}"
-                for key, each in value.items()
-            )
-            + margin
-            + "}"
-        )
-    if isinstance(value, list) and value and isinstance(value[0], dict | list):
-        return "[" + ",".join(inner + _laid_out(each, inner) for each in value) + margin + "]"
-    return _one_line(value)
+def digest_of(content: bytes) -> str:
+    """SHA-256. Line ends don't count, since version control and mail may change them."""
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
 
 
 def rounded(value: Any) -> Any:
@@ -75,12 +58,21 @@ def decode(content: bytes, place: object, upgrades: Upgrades = ()) -> Record:
         raise DamagedFileError(place, "it is not JSON with a format_version") from error
     if n_done > len(upgrades):
         raise InputError(f"{place} was written by a newer sigfold. Upgrade sigfold to open it.")
-    try:
+    with checking(place, "file of its format"):
         for upgrade in to_do:
             record = upgrade(record)
-    except (ValueError, KeyError, TypeError) as error:
-        raise DamagedFileError(place, f"it is not whole: {error!r}") from error
     return record
+
+
+@contextmanager
+def checking(place: object, what: str) -> Iterator[None]:
+    """For code that gives a stored record its type: whatever it cannot use is damage."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError) as error:
+        raise DamagedFileError(place, f"it is not a whole {what}") from error
 
 
 def read_record(store: Store, key: str, upgrades: Upgrades = ()) -> Record | None:
@@ -103,6 +95,8 @@ def read_frame(store: Store, key: str) -> "pd.DataFrame":
     import pyarrow.parquet as pq
 
     try:
-        return pq.ParquetFile(pa.BufferReader(store.read(key) or b"")).read().to_pandas()
+        # Arrow's threads can outlive the interpreter while they hold its bytes, and abort the exit.
+        file = pq.ParquetFile(pa.BufferReader(store.read(key) or b""), pre_buffer=False)
+        return file.read(use_threads=False).to_pandas(use_threads=False)
     except (pa.ArrowException, OSError) as error:
         raise DamagedFileError(f"{store.location}/{key}", error) from error

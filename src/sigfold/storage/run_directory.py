@@ -25,6 +25,7 @@ from sigfold.storage.records import (
     DamagedFileError,
     Record,
     Upgrades,
+    decode,
     encode,
     encode_frame,
     read_frame,
@@ -43,11 +44,11 @@ _CANCELLED = "cancelled.json"
 
 
 @dataclass(frozen=True)
-class Findings:
-    """Everything that a finished run has to say."""
+class StoredFindings:
+    """A finished run's files. The model stays as it was written, since its hash names it."""
 
     result: Record
-    model: Record
+    model: bytes
     provenance: Record
     tables: Mapping[str, "pd.DataFrame"]
 
@@ -171,22 +172,27 @@ class RunDirectory:
         except InputError:
             return False
 
-    def write_findings(self, findings: Findings) -> None:
+    def write_findings(self, findings: StoredFindings) -> None:
         write_tables(self.store, findings.tables)
-        self.store.replace(MODEL, encode(findings.model, upgrades=MODEL_UPGRADES))
+        self.store.replace(MODEL, findings.model)
         self.store.replace(PROVENANCE, encode(findings.provenance))
         self.store.replace(RESULT, encode(findings.result))
 
-    def read_findings(self) -> Findings:
-        result, model, provenance = (self.read_finished(key) for key in (RESULT, MODEL, PROVENANCE))
-        return Findings(result, model, provenance, read_tables(self.store))
+    def read_findings(self) -> StoredFindings:
+        result, provenance = (
+            decode(self.read_finished(key), f"{self.location}/{key}")
+            for key in (RESULT, PROVENANCE)
+        )
+        model = self.read_finished(MODEL)
+        decode(model, f"{self.location}/{MODEL}", MODEL_UPGRADES)  # Refuses a damaged one.
+        return StoredFindings(result, model, provenance, read_tables(self.store))
 
-    def read_finished(self, key: str) -> Record:
-        record = read_record(self.store, key, MODEL_UPGRADES if key == MODEL else ())
-        if record is None:
+    def read_finished(self, key: str) -> bytes:
+        content = self.store.read(key)
+        if content is None:
             self.read_job()
             raise InputError(
                 f"The run in {self.location} has not finished: it has no {key}. "
                 "Finish it with `sigfold resume`."
             )
-        return record
+        return content

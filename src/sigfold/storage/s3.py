@@ -3,18 +3,17 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Literal
+from typing import BinaryIO, Literal
 
 import obstore.store
 from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
 
 from sigfold.errors import InputError, RunError
-from sigfold.storage.store import Content
 
 _BUCKET = re.compile(r"[a-zA-Z0-9][\w.-]*")
 _MISTAKES = {"AccessDenied", "InvalidAccessKeyId", "NoSuchBucket", "SignatureDoesNotMatch"}
@@ -65,7 +64,7 @@ class S3Store:
             return copy
         return None
 
-    def create(self, key: str, content: Content) -> bool:
+    def create(self, key: str, content: bytes | Callable[[BinaryIO], object]) -> bool:
         with self._client() as client:
             try:
                 self._put(client, key, content, "create")
@@ -77,7 +76,7 @@ class S3Store:
                 raise refusal
         return True
 
-    def replace(self, key: str, content: Content) -> None:
+    def replace(self, key: str, content: bytes | Callable[[BinaryIO], object]) -> None:
         with self._client() as client:
             self._put(client, key, content, "overwrite")
 
@@ -96,7 +95,7 @@ class S3Store:
         self,
         client: obstore.store.S3Store,
         key: str,
-        content: Content,
+        content: bytes | Callable[[BinaryIO], object],
         mode: Literal["create", "overwrite"],
     ) -> None:
         if isinstance(content, bytes):

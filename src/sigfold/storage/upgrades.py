@@ -13,6 +13,11 @@ def _job_from_format_1(job: Record) -> Record:
         *(preprocessing.pop(key) for key in ("quantile", "combat", "nuisance"))
     )
     procedure["target_rate"] = procedure.pop("wanted")
+    procedure["given_outcome"] = _outcome(procedure.pop("target"))
+    layout = procedure.pop("layout")
+    of_design = ("subjects", "balance", "blocks", "varies_within")
+    procedure["design"] = {key: layout[key] for key in of_design}
+    procedure["splitter"] = _splitter(layout)
     return job | {"code": "sigfold 0.1.0"}
 
 
@@ -25,6 +30,28 @@ def _model_from_format_1(model: Record) -> Record:
     }
     steps = _steps(bool(frozen["reference"]), model.pop("combat"), model.pop("nuisance"))
     return model | {"steps": [{"step": s, "constants": constants[s["step"]]} for s in steps]}
+
+
+def _outcome(target: Record) -> Record:
+    values, names = target["values"], target["classes"]
+    if target["events"] is not None:
+        times = {"event": target["events"], "horizon": target["horizon"]}
+        return {"type": "a censored time", "values": values, **times}
+    if not names:
+        return {"type": "a number", "values": values}
+    if target["tiers"] is not None:
+        tiers = {"tiers": target["tiers"], "tier_names": target["tier_names"]}
+        return {"type": "tiered classes", "values": values, "names": names, **tiers}
+    kind = "two classes" if len(names) == 2 else "several classes"
+    return {"type": kind, "values": values, "names": names}
+
+
+def _splitter(layout: Record) -> Record:
+    if layout["groups"] is not None:
+        return {"type": "groups", "groups": layout["groups"]}
+    if layout["holdout"]:
+        return {"type": "hold-out", "share": layout["holdout"], "repeats": layout["repeats"]}
+    return {"type": "folds", "folds": layout["folds"], "repeats": layout["repeats"]}
 
 
 def _steps(quantile: bool, combat: Record | None, nuisance: list[Record]) -> list[Record]:

@@ -13,9 +13,9 @@ import numpy as np
 
 from sigfold.arrays import Bools, Floats, Ints, ratio
 from sigfold.stats.classification import delong_variance
-from sigfold.stats.intervals import Z_95, Interval, clopper_pearson, wilson
+from sigfold.stats.intervals import Z_95, Estimate, clopper_pearson, wilson
 from sigfold.validation.metrics import METRICS, HeldOut, Parts, pool
-from sigfold.validation.outcome import Outcome, Predictions
+from sigfold.validation.outcome import CensoredTime, Outcome, Predictions
 
 # Equal statistics can differ in their last digits, having been summed in another order.
 _TIE = 1e-9
@@ -49,28 +49,28 @@ def p_value(hits: int, n_permutations: int, stopped_early: bool = False) -> floa
 
 def nested_interval(
     metric: str, parts: Parts, repeats: int, test_to_train: float, outcome: Outcome, subjects: Ints
-) -> Interval:
+) -> Estimate:
     """From a metric's parts in each split. `test_to_train` is the ratio of their sizes."""
     estimate, low, high = fold_interval(parts, repeats, test_to_train)
     score_low, score_high = score_interval(metric, estimate, outcome, subjects)
     low, high = min(low, score_low), max(high, score_high)
-    return Interval(estimate, low if metric.endswith("r2") else max(low, 0.0), min(high, 1.0))
+    return Estimate(estimate, low if metric.endswith("r2") else max(low, 0.0), min(high, 1.0))
 
 
-def fold_interval(parts: Parts, repeats: int, test_to_train: float) -> Interval:
+def fold_interval(parts: Parts, repeats: int, test_to_train: float) -> Estimate:
     """Nadeau and Bengio's corrected t interval. It also serves for a paired difference."""
     from scipy.special import stdtrit  # Slow to import, and no worker needs it.
 
     numerators, denominators = parts
     estimate, n = float(pool(numerators, denominators, repeats)), numerators.size
     if n == 1:
-        return Interval(estimate, np.nan, np.nan)
+        return Estimate(estimate, np.nan, np.nan)
     # Linearised, so that a pooled ratio has a value for each split.
     deviations = (numerators - estimate * denominators) / denominators.mean()
     margin = float(
         stdtrit(n - 1, 0.975) * np.sqrt((1 / n + test_to_train) * deviations.var(ddof=1))
     )
-    return Interval(estimate, estimate - margin, estimate + margin)
+    return Estimate(estimate, estimate - margin, estimate + margin)
 
 
 def score_interval(
@@ -89,7 +89,8 @@ def score_interval(
         return _invert(
             estimate, lambda auc: _hanley_mcneil(auc, present[:, None], present.sum()).mean(0)
         )
-    if metric == "concordance" and outcome.event is not None:  # Kendall's, were all events.
+    if isinstance(outcome, CensoredTime):
+        # The variance of Kendall's statistic, counting only the subjects with an event.
         n_events = n_with(outcome.event)
         return _invert(estimate, lambda c: 4 * c * (1 - c) / (9 * n_events))
     if metric.endswith("r2"):  # Wishart's large-sample variance.
@@ -117,7 +118,7 @@ def point_estimate(metric: str, held_out: HeldOut, predictions: Predictions) -> 
 
 def cohort_interval(
     metric: str, held_out: HeldOut, predictions: Predictions, subjects: Ints
-) -> Interval | None:
+) -> Estimate | None:
     """For a batch of one. DeLong's for AUC and Clopper and Pearson's for rates; otherwise, and
     where samples are weighted or share subjects, a bootstrap over subjects. None if undefined."""
     numerator, denominator = (
@@ -133,19 +134,19 @@ def cohort_interval(
             variance = delong_variance(predictions.scores[0][:, counted], truth.indicators())
             margin = Z_95 * np.sqrt(variance)
             if margin > 0:  # Perfect separation gives none, and so falls through.
-                return Interval(value, max(value - margin, 0.0), min(value + margin, 1.0))
+                return Estimate(value, max(value - margin, 0.0), min(value + margin, 1.0))
         elif METRICS[metric].is_rate:
             return clopper_pearson(round(numerator), round(denominator))
 
     low, high = np.nanquantile(_bootstrap(metric, held_out, predictions, subjects), _TAILS)
     if low == high:
         low, high = score_interval(metric, value, truth, subjects[counted])
-    return Interval(value, min(float(low), value), max(float(high), value))
+    return Estimate(value, min(float(low), value), max(float(high), value))
 
 
 def cohort_gain(
     metric: str, held_out: HeldOut, own: Predictions, rival: Predictions, subjects: Ints
-) -> Interval:
+) -> Estimate:
     """The difference between two models, with a paired bootstrap."""
     value = float(
         point_estimate(metric, held_out, own)[0] - point_estimate(metric, held_out, rival)[0]
@@ -153,7 +154,7 @@ def cohort_gain(
     gaps = _bootstrap(metric, held_out, own, subjects) - _bootstrap(
         metric, held_out, rival, subjects
     )
-    return Interval(value, *np.nanquantile(gaps, _TAILS).tolist())
+    return Estimate(value, *np.nanquantile(gaps, _TAILS).tolist())
 
 
 def _bootstrap(metric: str, held_out: HeldOut, predictions: Predictions, subjects: Ints) -> Floats:
@@ -169,13 +170,13 @@ def _bootstrap(metric: str, held_out: HeldOut, predictions: Predictions, subject
 
 
 def cohort_test(
-    metric: str, held_out: HeldOut, predictions: Predictions, donors: Callable[[], Ints]
+    metric: str, held_out: HeldOut, predictions: Predictions, orders: Callable[[], Ints]
 ) -> PermutationTest:
     """The predictions are fixed, so only the outcomes need shuffling."""
     everyone = np.arange(held_out.rows.shape[1])
 
     def permuted(n: int) -> HeldOut:
-        order = np.array([donors() for _ in range(n)])
+        order = np.array([orders() for _ in range(n)])
         truth = held_out.truth.of_problem(0, everyone).take(order)
         return replace(
             held_out,

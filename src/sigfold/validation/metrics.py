@@ -12,7 +12,7 @@ import numpy as np
 
 from sigfold.arrays import Bools, Floats, Ints, padded_rows, ratio, sum_in_order
 from sigfold.stats.classification import weighted_auc
-from sigfold.validation.outcome import Outcome, Predictions
+from sigfold.validation.outcome import Bands, CensoredTime, Number, Outcome, Predictions
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,10 @@ class HeldOut:
         """From each fold's outcome and masks, all (n_folds, n_samples)."""
         rows, is_real = padded_rows(test)
         weights = is_real * np.take_along_axis(outcome.sample_weights, rows, axis=1)
-        numbers = outcome.values
-        if outcome.time is not None:
-            numbers, train = outcome.time, train & (outcome.values == 0)
-        training_mean = np.where(train, numbers, 0.0).sum(1) / np.maximum(train.sum(1), 1)
         truth = outcome.take(rows)
         sizes = (outcome.indicators() * outcome.sample_weights[:, None]).sum(-1, keepdims=True)
         rarity = (truth.indicators() / np.maximum(sizes, 1)).sum(1)
-        return cls(rows, weights, truth, rarity, training_mean)
+        return cls(rows, weights, truth, rarity, outcome.training_mean(train))
 
     @classmethod
     def of_all(cls, outcome: Outcome) -> "HeldOut":
@@ -74,21 +70,15 @@ class Metric:
 
 def _auc(held_out: HeldOut, predictions: Predictions) -> Parts:
     """Pairs count within a fold only: scores from different models are not comparable."""
+    # Of two classes, the second alone says it all.
     classes = slice(1 if held_out.truth.n_classes == 2 else 0, None)
     members, weights = held_out.truth.indicators()[:, classes], held_out.weights[:, None]
     auc = weighted_auc(predictions.scores[:, classes], members * weights, (1 - members) * weights)
     return np.nansum(auc, axis=1) / auc.shape[1], (~np.isnan(auc)).mean(1)
 
 
-def is_wrong(truth: Outcome, predictions: Predictions) -> Bools:
-    """The wrong class, or a number that misses by more than the tolerance."""
-    if truth.n_classes:
-        return predictions.calls != truth.values
-    return np.abs(predictions.calls - truth.values) > (truth.tolerance or 0.0)
-
-
 def _error(held_out: HeldOut, predictions: Predictions) -> Parts:
-    wrong = is_wrong(held_out.truth, predictions)
+    wrong = held_out.truth.is_wrong(predictions)
     return sum_in_order(held_out.weights * wrong), sum_in_order(held_out.weights)
 
 
@@ -106,8 +96,8 @@ def _balanced_accuracy(held_out: HeldOut, predictions: Predictions) -> Parts:
 
 def _concordance(held_out: HeldOut, predictions: Predictions) -> Parts:
     """Harrell's: how often the sample with the earlier event has the higher risk."""
+    assert isinstance(held_out.truth, CensoredTime)
     time, event, weights = held_out.truth.values, held_out.truth.event, held_out.weights
-    assert event is not None
     risk = predictions.scores[:, 0]
     later = time[:, None] > time[..., None]
     outlives = later | ((time[:, None] == time[..., None]) & (event[:, None] == 0))
@@ -128,9 +118,9 @@ def _r2(held_out: HeldOut, predictions: Predictions) -> Parts:
 def second_stage(held_out: HeldOut, predictions: Predictions) -> tuple[HeldOut, Predictions]:
     """The times of the events in the first band, whichever band was called."""
     truth, times = held_out.truth, predictions.times
-    assert truth.time is not None and times is not None
+    assert isinstance(truth, Bands) and times is not None
     weights = held_out.weights * (truth.values == 0)
-    numbers = Outcome(truth.time, 0, truth.tolerance)
+    numbers = Number(truth.time, truth.tolerance)
     return replace(held_out, weights=weights, truth=numbers), Predictions(
         times, times[..., None, :]
     )
@@ -139,8 +129,8 @@ def second_stage(held_out: HeldOut, predictions: Predictions) -> tuple[HeldOut, 
 def _chain_error(held_out: HeldOut, predictions: Predictions) -> Parts:
     """The wrong band, or the first band with the wrong time."""
     early, times = second_stage(held_out, predictions)
-    missed = (held_out.truth.values == 0) & is_wrong(early.truth, times)
-    wrong = is_wrong(held_out.truth, predictions) | missed
+    missed = (held_out.truth.values == 0) & early.truth.is_wrong(times)
+    wrong = held_out.truth.is_wrong(predictions) | missed
     return sum_in_order(held_out.weights * wrong), sum_in_order(held_out.weights)
 
 
@@ -158,25 +148,6 @@ METRICS = {
     ),
     "chain_error": Metric(_chain_error, higher_is_better=False, is_rate=True),
 }
-_METRICS_OF_KIND = {
-    "two classes": ["auc", "error", "sensitivity", "specificity", "balanced_accuracy"],
-    "several classes": ["auc", "error", "balanced_accuracy"],
-    "a censored time": ["concordance"],
-    "a number": ["r2"],
-    "bands of time": ["auc", "error", "stage2_r2", "stage2_error", "chain_error"],
-}
-
-
-def metrics_for(outcome: Outcome) -> list[str]:
-    """The metrics that apply. The first is the permutation test's default statistic."""
-    has_misses = outcome.kind == "a number" and outcome.tolerance is not None
-    return _METRICS_OF_KIND[outcome.kind] + ["error"] * has_misses
-
-
-def apparent_metric(outcome: Outcome) -> str:
-    """The metric in which a search reports its own, optimistic, figure."""
-    metrics = metrics_for(outcome)
-    return "error" if "error" in metrics else metrics[0]
 
 
 def pool(numerators: Floats, denominators: Floats, repeats: int) -> Floats:

@@ -6,11 +6,12 @@ Each follows from the seed and its own number alone.
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from typing import Protocol, Self
+from typing import Annotated, ClassVar, Protocol, Self
 
 import numpy as np
 
 from sigfold.arrays import Bools, Floats, Ints, numbered
+from sigfold.plain import OneOf, StoredInts
 
 OBSERVED = 0  # Permutation 0 leaves the labels as they are.
 
@@ -25,9 +26,9 @@ class Design:
     varies_within : whether any subject's samples differ in outcome
     """
 
-    subjects: Ints
-    balance: Ints
-    blocks: Ints
+    subjects: StoredInts
+    balance: StoredInts
+    blocks: StoredInts
     varies_within: bool = False
 
     @classmethod
@@ -71,13 +72,15 @@ class Design:
         are shuffled there too.
         """
         kinds = self._kinds
-        donors = np.empty(self.n_subjects, np.int64)
-        donors[np.argsort(kinds, kind="stable")] = np.argsort(kinds + rng.random(self.n_subjects))
+        takes_from = np.empty(self.n_subjects, np.int64)
+        takes_from[np.argsort(kinds, kind="stable")] = np.argsort(
+            kinds + rng.random(self.n_subjects)
+        )
         if not self.varies_within:
-            return self.first_samples[donors[self.subjects]]
+            return self.first_samples[takes_from[self.subjects]]
         shuffled = np.lexsort((rng.random(self.subjects.size), self.blocks, self.subjects))
         samples = np.empty(self.subjects.size, np.int64)
-        samples[np.lexsort((self.blocks, donors[self.subjects]))] = shuffled
+        samples[np.lexsort((self.blocks, takes_from[self.subjects]))] = shuffled
         return samples
 
     @cached_property
@@ -118,6 +121,7 @@ class Splitter(Protocol):
 
 @dataclass(frozen=True)
 class StratifiedFolds:
+    name: ClassVar[str] = "folds"
     folds: int
     repeats: int
 
@@ -134,6 +138,7 @@ class StratifiedFolds:
 class RandomSplits:
     """Each split holds out a stratified share, drawn afresh."""
 
+    name: ClassVar[str] = "hold-out"
     share: float
     repeats: int
 
@@ -153,7 +158,8 @@ class RandomSplits:
 class LeaveGroupOut:
     """Each split holds out one site, or one subject."""
 
-    groups: Ints  # (n_subjects,) numbered from 0
+    name: ClassVar[str] = "groups"
+    groups: StoredInts  # (n_subjects,) numbered from 0
     repeats = 1
 
     @property
@@ -162,6 +168,9 @@ class LeaveGroupOut:
 
     def held_out(self, strata: Ints, rng: np.random.Generator) -> Bools:
         return self.groups == np.arange(self.n_splits)[:, None]
+
+
+AnySplitter = Annotated[Splitter, OneOf("type", [StratifiedFolds, RandomSplits, LeaveGroupOut])]
 
 
 def shuffled_ranks(strata: Ints, times: int, rng: np.random.Generator) -> Ints:
@@ -192,28 +201,28 @@ class Resampling:
     splitter: Splitter
     seed: int
 
-    def donors(self, permutation: int) -> Ints:
+    def order(self, permutation: int) -> Ints:
         """For each sample, the sample whose outcome it takes."""
         if permutation == OBSERVED:
             return np.arange(self.strata.size)
         return self.design.permute(stream(self.seed, Purpose.LABELS, permutation))
 
     def draw(self, permutations: Ints, splits: Ints) -> tuple[Ints, Bools]:
-        """Donors and training masks (n_pairs, n_samples) for pairs of permutation and split.
+        """Orders and training masks (n_pairs, n_samples) for pairs of permutation and split.
 
         The split numbered `n_splits` holds nothing out.
         """
-        donors = np.empty((permutations.size, self.strata.size), np.int64)
-        train = np.ones(donors.shape, bool)
+        orders = np.empty((permutations.size, self.strata.size), np.int64)
+        train = np.ones(orders.shape, bool)
         for permutation in np.unique(permutations).tolist():
             pairs = permutations == permutation
-            donors[pairs] = order = self.donors(permutation)
+            orders[pairs] = order = self.order(permutation)
             pairs &= splits < self.splitter.n_splits
             rng = stream(self.seed, Purpose.FOLDS, permutation)
             train[pairs] = ~split_samples(self.splitter, self.design, self.strata[order], rng)[
                 splits[pairs]
             ]
-        return donors, train
+        return orders, train
 
     def thin(self, train: Bools, splits: Ints, shares: Floats) -> Bools:
         """A share of each observed training set, keeping at least one subject of each stratum.

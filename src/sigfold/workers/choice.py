@@ -1,7 +1,5 @@
 """From the user's choice to a running back end. Each one's libraries are imported only here."""
 
-import os
-
 from sigfold.jobs.footprint import Footprint
 from sigfold.options.placement import Placement
 from sigfold.workers.backend import Backend
@@ -10,8 +8,10 @@ _WORKERS_ON_SLURM = 4
 
 
 def usable_cores() -> int:
-    """Those that this process may use, which on a cluster is fewer than the node has."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may use, which in a container or a job is fewer than there are."""
+    from joblib import cpu_count  # Slow to import, and --workers does without.
+
+    return cpu_count()
 
 
 def worker_count(placement: Placement) -> int:

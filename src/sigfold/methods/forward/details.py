@@ -8,6 +8,7 @@ from sigfold.methods.base import ClassNumber, Details, GeneNumber, Predictor, Sa
 from sigfold.methods.forward.search import SearchRecord
 from sigfold.methods.problems import Problem
 from sigfold.stats.classification import confusion
+from sigfold.validation.outcome import Number
 from sigfold.validation.resampling import StratifiedFolds
 from sigfold.wording import count
 
@@ -48,7 +49,7 @@ def describe(record: SearchRecord, problem: Problem, fit_panel: FitPanel) -> Det
             f"The beam cut {count(cut, 'panel')} of the {sum(step.n_tied for step in rounds):,} "
             f"that tied in the search's {count(len(rounds), 'step')}; --set beam=N keeps more."
         )
-    if (tolerance := problem.outcome.tolerance) and not problem.outcome.n_classes:
+    if isinstance(problem.outcome, Number) and (tolerance := problem.outcome.tolerance):
         notes.append(f"An error is a miss by more than {tolerance:g}.")
     return Details(tables, notes)
 

@@ -11,11 +11,11 @@ from functools import cached_property
 import numpy as np
 
 from sigfold.arrays import Bools, Floats, Ints, padded_rows, round_up
-from sigfold.methods.forward import linear_kernel, svm_kernel
+from sigfold.methods import svm_kernel
+from sigfold.methods.forward import linear_kernel
 from sigfold.methods.machines import ModelName, lssvm_held_out, rbf, ridge_penalty, targets
 from sigfold.methods.scanning import ErrorCounts
-from sigfold.validation.metrics import is_wrong
-from sigfold.validation.outcome import Outcome
+from sigfold.validation.outcome import Number, Outcome
 
 _WEIGHT_STEPS = 32
 _SPLITS_AT_ONCE = 200
@@ -83,7 +83,7 @@ def _linear(cost: float, splits: Splits, panel: Floats, genes: Floats) -> ErrorC
         leverage=-leverage,
         predicted=leverage @ fitted.mT,
         penalty=penalty,
-        tolerance=-1.0 if outcome.n_classes else float(outcome.tolerance or 0),
+        tolerance=float(outcome.tolerance or 0) if isinstance(outcome, Number) else -1.0,
     )
     errors = np.empty((len(genes), len(rows)), np.uint16)
     linear_kernel.linear_errors(
@@ -117,7 +117,5 @@ def _lssvm(cost: float, splits: Splits, panel: Floats, genes: Floats) -> ErrorCo
     truth, costs = outcome.take(rows), is_real * splits.counts[rows]
     errors = np.empty((len(genes), len(rows)), np.uint16)
     for gram, out in zip(_grams(panel, genes), errors, strict=True):
-        out[:] = (is_wrong(truth, lssvm_held_out(gram, outcome, cost, rows, is_real)) * costs).sum(
-            1
-        )
+        out[:] = (truth.is_wrong(lssvm_held_out(gram, outcome, cost, rows, is_real)) * costs).sum(1)
     return errors

@@ -7,7 +7,7 @@ import numpy as np
 
 from sigfold.arrays import Bools, Floats
 from sigfold.stats.association import anova_p, kendall_p, pearson_p, spearman_p
-from sigfold.validation.outcome import Outcome
+from sigfold.validation.outcome import Bands, Outcome
 
 FilterName = Literal["all", "anova", "pearson", "spearman", "kendall"]
 
@@ -24,7 +24,5 @@ def passes(name: FilterName, values: Floats, outcome: Outcome) -> Bools:
     if name == "all" or not len(values):
         return np.ones(len(values), bool)
     test, level = _TESTS[name]
-    return (
-        test(values, outcome.values if name == "anova" or outcome.time is None else outcome.time)
-        < level
-    )
+    y = outcome.time if isinstance(outcome, Bands) and name != "anova" else outcome.values
+    return test(values, y) < level

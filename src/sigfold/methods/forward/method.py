@@ -18,7 +18,7 @@ from sigfold.methods.problems import Problem, Problems
 from sigfold.methods.scanning import Conclusion, Scan, Scanning, Scored
 from sigfold.methods.single import Fit, Model
 from sigfold.stats.linear import standardise, training_moments
-from sigfold.validation.outcome import Outcome
+from sigfold.validation.outcome import Number, Outcome
 from sigfold.validation.resampling import RandomSplits
 
 HELD_OUT_SHARE = 0.2
@@ -28,7 +28,8 @@ _PILOT_GENES, _PILOT_SPLITS, _PILOT_SECONDS = 1000, 100, 0.05
 
 class Forward(Scanning[ForwardSettings]):
     settings_type = ForwardSettings
-    outcomes = CLASSES | {"a number"}
+    description = "forward selection over repeated leave-20%-out splits (Gurevich et al. 2009)"
+    outcomes = CLASSES | {Number}
     kernels = "forward/linear_kernel"
 
     @classmethod
@@ -37,7 +38,9 @@ class Forward(Scanning[ForwardSettings]):
 
     @classmethod
     def view(cls, settings: ForwardSettings, outcome: Outcome) -> Outcome:
-        return replace(outcome, tolerance=settings.tolerance)
+        if isinstance(outcome, Number):
+            return replace(outcome, tolerance=settings.tolerance)
+        return outcome
 
     @classmethod
     def run_defaults(cls, settings: ForwardSettings) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from sigfold.errors import InputError
 from sigfold.methods.forward.filters import FilterName
 from sigfold.methods.machines import ModelName
 from sigfold.plain import PlainData
-from sigfold.validation.outcome import Outcome
+from sigfold.validation.outcome import Number, Outcome, SeveralClasses
 
 # The paper has no beam, but lists up to 240 tied panels.
 _PAPER = {"splits": 100, "final_splits": 10_000, "beam": 250, "filter": "all"}
@@ -35,26 +35,26 @@ class ForwardSettings(PlainData):
         )
 
     def settled(self, outcome: Outcome, n_genes: int, prefix: str = "") -> Self:
-        is_number = not outcome.n_classes
+        is_number = isinstance(outcome, Number)
         usual_filter = "all" if n_genes <= _FEW_GENES else "spearman" if is_number else "anova"
         model, name = self.model or ("linear" if is_number else "svm"), self.filter or usual_filter
         if is_number and model == "svm":
             raise InputError(
-                f"--set {prefix}model=svm is for classes. For a number, use linear or lssvm."
+                f"Setting {prefix}model=svm is for classes. For a number, use linear or lssvm."
             )
         if is_number and name == "anova":
             raise InputError(
-                f"--set {prefix}filter=anova is for classes. For a number, use spearman, pearson "
+                f"Setting {prefix}filter=anova is for classes. For a number, use spearman, pearson "
                 "or kendall."
             )
-        if outcome.kind == "several classes" and name not in ("all", "anova"):
+        if isinstance(outcome, SeveralClasses) and name not in ("all", "anova"):
             raise InputError(
-                f"--set {prefix}filter={name} needs an ordered outcome. For several classes, use "
+                f"Setting {prefix}filter={name} needs an ordered outcome. For several classes, use "
                 "anova."
             )
         if not is_number and self.tolerance is not None:
             raise InputError(
-                f"--set {prefix}tolerance is for numbers, and this outcome is classes. Drop it."
+                f"Setting {prefix}tolerance is for numbers, and this outcome is classes. Drop it."
             )
         if 2 * self.beam * max(n_genes * self.splits, self.final_splits) > _MOST_BYTES:
             raise InputError(

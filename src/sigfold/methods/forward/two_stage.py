@@ -9,13 +9,13 @@ from pydantic import field_validator, model_validator
 
 from sigfold.arrays import Floats
 from sigfold.errors import InputError
-from sigfold.methods.base import AnyPredictor, Details, Predictor
+from sigfold.methods.base import AnyPredictor, Details, Predictor, formula_part
 from sigfold.methods.forward.method import Forward
 from sigfold.methods.forward.settings import ForwardSettings
 from sigfold.methods.problems import Problem, Problems
 from sigfold.methods.scanning import Conclusion, Scan, Scanning, Scored, Search
 from sigfold.methods.single import Fit, Model
-from sigfold.validation.outcome import Outcome, Predictions
+from sigfold.validation.outcome import Bands, CensoredTime, Number, Outcome, Predictions
 from sigfold.wording import count
 
 _FEWEST_EVENTS = 2
@@ -67,16 +67,27 @@ class TwoStagePredictor(Predictor):
         bands = self.band.predict(panel_values[:, self.band_genes])
         return replace(bands, times=np.clip(times, 0, self.first_cut))
 
+    def formula(self, inputs: list[str], classes: list[str]) -> list[str]:
+        second = f"Stage 2: the time within the first band, kept from 0 to {self.first_cut:g}"
+        return [
+            *formula_part("Stage 1: the band", self.band, inputs, self.band_genes, classes),
+            *formula_part(second, self.time, inputs, self.time_genes, []),
+        ]
+
 
 class TwoStage(Scanning[TwoStageSettings]):
     settings_type = TwoStageSettings
-    outcomes = frozenset({"a censored time"})
+    description = (
+        "forward selection for a band of time, then for the time within the first band (Gurevich "
+        "et al. 2009)"
+    )
+    outcomes = frozenset({CensoredTime})
     is_comparable = False
     kernels = "forward/linear_kernel"
 
     @classmethod
     def settle(cls, settings: TwoStageSettings, outcome: Outcome, n_genes: int) -> TwoStageSettings:
-        bands = outcome.in_bands(settings.cuts)
+        bands = cls.view(settings, outcome)
         # The paper's resolution: 50 days in a first band of 500.
         second = settings.stage2.model_copy(
             update={"tolerance": settings.stage2.tolerance or settings.cuts[0] / 10}
@@ -86,12 +97,13 @@ class TwoStage(Scanning[TwoStageSettings]):
                 f"Stage two needs events at {3 * _FEWEST_EVENTS} or more different times before "
                 "the first cut. Move the cut later."
             )
-        second = second.settled(Outcome(outcome.values, 0), n_genes, "stage2.")
+        second = second.settled(Number(outcome.values), n_genes, "stage2.")
         return settings.settled(bands, n_genes).model_copy(update={"stage2": second})
 
     @classmethod
     def view(cls, settings: TwoStageSettings, outcome: Outcome) -> Outcome:
-        return replace(outcome.in_bands(settings.cuts), tolerance=settings.stage2.tolerance)
+        assert isinstance(outcome, CensoredTime)
+        return outcome.in_bands(settings.cuts, settings.stage2.tolerance)
 
     @classmethod
     def run_defaults(cls, settings: TwoStageSettings) -> dict[str, Any]:
@@ -150,14 +162,14 @@ class TwoStage(Scanning[TwoStageSettings]):
 
     def _problems(self, problem: Problem) -> tuple[Problem, Problem]:
         """The weights are learnt again here, from the training samples' censoring alone."""
-        bands = problem.outcome.in_bands(self.settings.cuts)
-        assert bands.time is not None
+        assert isinstance(problem.outcome, Bands)
+        bands = problem.outcome.as_times().in_bands(self.settings.cuts)
         if (n_early := np.count_nonzero(bands.values == 0)) < _FEWEST_EVENTS:
             raise InputError(
                 f"A training set has {count(int(n_early), 'event')} before the first cut, and "
                 f"stage two needs {_FEWEST_EVENTS}. Move the cut later, or use --learning-curve 0."
             )
-        times = Outcome(bands.time, 0, self.settings.stage2.tolerance, weights=bands.weights)
+        times = Number(bands.time, self.settings.stage2.tolerance, weights=bands.weights)
         return problem.among(bands.sample_weights > 0, bands), problem.among(
             bands.values == 0, times
         )

@@ -13,11 +13,11 @@ from sigfold.methods.greedy.fusion import FusedSteps, can_fuse, fused_steps
 from sigfold.methods.greedy.subjects import SubjectRows, rows_for
 from sigfold.methods.linear.models import LinearFits, LinearModels, training_figure
 from sigfold.methods.problems import Problems
-from sigfold.methods.ranking import regression_targets
 from sigfold.plain import PlainData
 from sigfold.preprocessing.step import Step
 from sigfold.preprocessing.steps import Pipeline
 from sigfold.stats.linear import standardise, training_basis, training_moments
+from sigfold.validation.outcome import CensoredTime, Number
 
 if TYPE_CHECKING:
     from sigfold.methods.greedy.search import GreedySearch
@@ -30,13 +30,15 @@ class GreedySettings(PlainData):
 
 class Greedy(Method[GreedySettings]):
     settings_type = GreedySettings
-    outcomes = CLASSES | {"a number", "a censored time"}
+    description = "greedy forward selection on the leave-one-out error of a ridge model"
+    ends_in_linear_model = True
+    outcomes = CLASSES | {Number, CensoredTime}
     options = Method.options | {"covariates"}
     bytes_per_value = 2
     kernels = "greedy/search_kernel"
 
     def fit(self, problems: Problems) -> "GreedyFits":
-        targets = regression_targets(problems)
+        targets = problems.targets()
         kinds = rows_for(problems, targets)
         panels = np.empty((len(problems), min(self.panel_size, self.n_genes)), np.int64)
         for kind in np.unique(kinds).tolist():
@@ -101,7 +103,7 @@ class Greedy(Method[GreedySettings]):
         )
         n_products = 2 + n_removed + size * (n_targets + self._follows(n_targets))
         evaluating = 3.5e-8 * size * n_samples * n_targets
-        if problems.outcome.event is not None:  # Cox's model, and the pairs of concordance.
+        if isinstance(problems.outcome, CensoredTime):  # Cox's model, and the pairs of concordance.
             evaluating += 1e-7 * size * n_samples + 2e-10 * n_samples**2
         if steps.quantiles is not None:  # A screen for each fold.
             evaluating += 4e-4 + 1.4e-9 * problems.X.size
@@ -124,7 +126,7 @@ class GreedyFits(LinearFits):
         train = self.problems.train[:, None]
         n = train.sum(-1, keepdims=True)
         Z = standardise(values, *training_moments(values, self.problems.train)) * train
-        targets = regression_targets(self.problems) * train
+        targets = self.problems.targets() * train
         centred = targets - targets.sum(-1, keepdims=True) / n
         solved = np.linalg.solve(Z @ Z.mT + self.penalty * n * np.eye(Z.shape[1]), Z)
         leverage = 1 / n + (Z * solved).sum(1, keepdims=True)

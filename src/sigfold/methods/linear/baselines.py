@@ -7,6 +7,7 @@ from sigfold.methods.linear.models import LinearFits
 from sigfold.methods.problems import Problems
 from sigfold.methods.ranking import Ranking
 from sigfold.plain import PlainData
+from sigfold.validation.outcome import CensoredTime, Number
 
 
 class NoSettings(PlainData):
@@ -17,7 +18,9 @@ class TopGenes(Method[NoSettings]):
     """The genes with the best F-tests, then diagonal LDA, ridge or ridge Cox."""
 
     settings_type = NoSettings
-    outcomes = CLASSES | {"a number", "a censored time"}
+    description = "ranking the genes one at a time"
+    ends_in_linear_model = True
+    outcomes = CLASSES | {Number, CensoredTime}
 
     def fit(self, problems: Problems) -> LinearFits:
         return LinearFits(
@@ -35,6 +38,8 @@ class RandomGenes(Method[NoSettings]):
     """Genes drawn afresh in each fold: the floor that any way of choosing them should clear."""
 
     settings_type = NoSettings
+    description = "drawing genes at random"
+    ends_in_linear_model = True
     outcomes = TopGenes.outcomes
     options = frozenset({"candidates", "covariates"})
 

@@ -9,9 +9,10 @@ from sigfold.arrays import Floats, Ints
 from sigfold.methods.base import CLASSES, Method
 from sigfold.methods.linear.models import LinearFits, LinearModels
 from sigfold.methods.problems import Problems
-from sigfold.methods.ranking import Ranking, regression_targets
+from sigfold.methods.ranking import Ranking
 from sigfold.plain import PlainData
 from sigfold.stats.linear import standardise, training_moments
+from sigfold.validation.outcome import Number
 
 PATH = np.geomspace(1, 1e-2, 100)  # Of the least L1 penalty that admits no gene.
 _SPARE_GENES = 40
@@ -26,12 +27,13 @@ class ElasticNet(Method[ElasticNetSettings]):
     """The path is followed on a few genes, until no other would enter at its end."""
 
     settings_type = ElasticNetSettings
-    outcomes = CLASSES | {"a number"}
+    description = "the elastic net"
+    outcomes = CLASSES | {Number}
     options = frozenset({"candidates"})
     kernels = "linear/elastic_net_kernel"
 
     def fit(self, problems: Problems) -> "ElasticNetFits":
-        targets, train = regression_targets(problems), problems.train[:, None]
+        targets, train = problems.targets(), problems.train[:, None]
         n = train.sum(-1, keepdims=True)
         targets = (targets - (targets * train).sum(-1, keepdims=True) / n) * train
         targets /= np.maximum(np.sqrt((targets**2).sum((1, 2), keepdims=True) / n), 1e-300)
@@ -60,7 +62,10 @@ class ElasticNet(Method[ElasticNetSettings]):
                 break
             for k, own in zip(unsure, best, strict=True):
                 kept = genes[k, by_size[k].any((0, 1))]
-                genes[k] = np.concatenate([kept, own[~np.isin(own, kept)], own * 0 - 1])[: own.size]
+                empty_places = np.full_like(own, -1)
+                genes[k] = np.concatenate([kept, own[~np.isin(own, kept)], empty_places])[
+                    : own.size
+                ]
 
         # Genes that were ever in a panel go first, in the order in which they entered.
         order = np.argsort(-by_size.any(2).sum(1), axis=1, kind="stable")[

@@ -9,21 +9,17 @@ import numpy as np
 from sigfold.arrays import Floats, Ints, ratio
 from sigfold.methods.base import Details, Deviations, Predictor
 from sigfold.methods.problems import Problems
-from sigfold.stats.cox import RiskSets
 from sigfold.stats.linear import (
     ALL_EXPLAINED,
-    shrinkage_lda,
     standardise,
     training_basis,
     training_moments,
-    tuned_ridge,
 )
-from sigfold.validation.metrics import METRICS, HeldOut, apparent_metric
+from sigfold.validation.metrics import METRICS, HeldOut
 from sigfold.validation.outcome import Predictions
+from sigfold.wording import indented
 
 _COVARIATE_WEIGHT = 10.0  # Covariates were not picked by a search, so are hardly shrunk.
-_COX_PENALTY = 0.1  # Times the events, and the cost of a gene.
-_COX_STEPS = 6
 
 
 @dataclass(frozen=True)
@@ -52,15 +48,8 @@ class LinearModels:
         mean, deviation = training_moments(values, train)
         Z = np.where(train[:, None], standardise(values, mean, deviation), 0.0)
         change = None if problems.covariates is None else _apart_from_covariates(Z, problems)
-        inputs, median = Z if change is None else change @ Z, None
-        if outcome.n_classes:
-            weights, intercepts = shrinkage_lda(
-                inputs, outcome.indicators() * train[:, None], is_diagonal
-            )
-        elif outcome.event is None:
-            weights, intercepts = tuned_ridge(inputs, outcome.values, train, gene_cost)
-        else:
-            weights, intercepts, median = _ridge_cox(inputs, problems, gene_cost)
+        inputs = Z if change is None else change @ Z
+        weights, intercepts, median = outcome.fit_linear(inputs, train, gene_cost, is_diagonal)
         return cls(
             mean, deviation, weights if change is None else weights @ change, intercepts, median
         )
@@ -117,6 +106,32 @@ class LinearPredictor(Predictor):
         )
         return models.predict(panel_values.T)
 
+    def formula(self, inputs: list[str], classes: list[str]) -> list[str]:
+        """With the standardisation multiplied out."""
+        slopes = np.reshape(self.weights, (len(self.intercepts), -1)) / np.array(self.deviation)
+        constants = np.array(self.intercepts) - slopes @ np.array(self.mean)
+        if len(classes) == 2:
+            slopes, constants = np.diff(slopes, axis=0), np.diff(constants)
+            outputs = ["score"]
+            rules = [f"Call {classes[1]} if score > 0, and otherwise {classes[0]}."]
+        elif classes:
+            outputs = [f"score of {name}" for name in classes]
+            rules = ["Call the highest score."]
+        elif self.median is not None:
+            outputs = ["score"]
+            risk = "Risk by the horizon = 1 - exp(-exp(score))."
+            rules = [f"High risk if score > {self.median:.6g}. {risk}"]
+        else:
+            outputs, rules = ["prediction"], []
+        lines = []
+        for output, constant, own in zip(outputs, constants, slopes, strict=True):
+            terms = (
+                f"{'-' if slope < 0 else '+'} {abs(slope):.6g} * {name}"
+                for slope, name in zip(own, inputs, strict=True)
+            )
+            lines += indented(f"{output} = {constant:.6g}", terms)
+        return lines + rules
+
 
 def _apart_from_covariates(Z: Floats, problems: Problems) -> Floats:
     """The map from the inputs to the covariates, made orthogonal, and to what each gene adds."""
@@ -130,20 +145,6 @@ def _apart_from_covariates(Z: Floats, problems: Problems) -> Floats:
     change[:, n_covariates:, :n_covariates] = -along @ to_basis
     change[:, n_covariates:] /= np.sqrt(np.where(left > 100 * ALL_EXPLAINED, left, np.inf))
     return change
-
-
-def _ridge_cox(Z: Floats, problems: Problems, gene_cost: float) -> tuple[Floats, Floats, Floats]:
-    risk_sets = RiskSets.of(problems.outcome.values, problems.outcome.event, problems.train)
-    penalty = _COX_PENALTY * gene_cost * np.maximum(risk_sets.event.sum(1), 1)
-    weights = risk_sets.fit(Z, penalty, _COX_STEPS)[:, None]
-    log_risk = (weights @ Z)[:, 0]
-    baseline = risk_sets.baseline_hazard(log_risk, problems.outcome.horizon or np.inf)
-    intercepts = np.log(np.maximum(baseline, 1e-12))[:, None]
-    middle = (problems.train.sum(1, keepdims=True) + np.array([-1, 0])) // 2
-    median = np.take_along_axis(
-        np.sort(np.where(problems.train, log_risk, np.inf)), middle, 1
-    ).mean(1, keepdims=True)
-    return weights, intercepts, median + intercepts
 
 
 @dataclass(frozen=True)
@@ -200,6 +201,4 @@ def training_figure(problems: Problems, models: LinearModels, inputs: Floats) ->
     """How models do on the samples that they were fitted to."""
     seen = HeldOut.of(problems.outcome, problems.train, test=problems.train)
     predictions = models.predict(np.take_along_axis(inputs, seen.rows[:, None], axis=2))
-    return np.nan_to_num(
-        ratio(*METRICS[apparent_metric(problems.outcome)].parts(seen, predictions))
-    )
+    return np.nan_to_num(ratio(*METRICS[problems.outcome.apparent_metric].parts(seen, predictions)))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sigfold.arrays import Floats, Ints
+from sigfold.arrays import Floats, Ints, known_mean
 from sigfold.methods.base import Predictor
 from sigfold.methods.pairs.scan import (
     PairMethod,
@@ -11,10 +11,12 @@ from sigfold.methods.pairs.scan import (
     best_pairs,
     controls_first,
     differences,
+    ratio_names,
 )
 from sigfold.methods.problems import Problem
 from sigfold.methods.single import Fit, Model, resubstituted
 from sigfold.validation.outcome import Predictions
+from sigfold.wording import indented
 
 _PAIRS_CONSIDERED = 5000
 
@@ -29,16 +31,24 @@ class PairVotes(Predictor):
         score = (ratios > 0).sum(1) - (ratios <= 0).sum(1)
         return Predictions.of_two(score, score > 0)
 
+    def formula(self, inputs: list[str], classes: list[str]) -> list[str]:
+        rules = (f"{name} > 0" for name in ratio_names(inputs, self.pairs))
+        return indented(f"Call {classes[1]} if over half of these hold:", rules)
+
 
 class TopScoringPairs(PairMethod[PairSettings]):
     settings_type = PairSettings
+    description = "a vote of top-scoring pairs (Tan et al. 2005)"
 
     def fit_one(self, problem: Problem) -> Fit:
         from sigfold.methods.pairs.scan_kernel import order_reversals  # Only fitting needs Numba.
 
         genes, values, n_controls = controls_first(problem)
         pairs, scores = best_pairs(order_reversals, values, n_controls, _PAIRS_CONSIDERED, 1)
-        shifts = _means(values[n_controls:]) - _means(values[:n_controls])
+        in_controls, in_cases = (
+            np.nan_to_num(known_mean(side, 0)) for side in np.split(values, [n_controls])
+        )
+        shifts = in_cases - in_controls
         pairs = pairs[np.lexsort((shifts[pairs[:, 1]] - shifts[pairs[:, 0]], -scores))]
         chosen: list[Ints] = []
         is_free = np.ones(genes.size, bool)
@@ -54,7 +64,3 @@ class TopScoringPairs(PairMethod[PairSettings]):
             return resubstituted(problem, panel, PairVotes(pairs=places))
 
         return Fit(model)
-
-
-def _means(values: Floats) -> Floats:
-    return np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(0), 1)

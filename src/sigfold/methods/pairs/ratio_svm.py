@@ -9,11 +9,10 @@ from sigfold.arrays import Floats, Ints, padded_rows
 from sigfold.methods.base import AnyPredictor, Details, Predictor
 from sigfold.methods.machines import Machine, gram_of, lssvm_held_out, targets
 from sigfold.methods.pairs.ratioscore import RatioscoreSettings, choose_ratios, describe_ratios
-from sigfold.methods.pairs.scan import PairMethod, as_panel, differences
+from sigfold.methods.pairs.scan import PairMethod, as_panel, differences, ratio_names
 from sigfold.methods.problems import Problem
 from sigfold.methods.single import Fit, Model
 from sigfold.stats.linear import standardise, training_moments
-from sigfold.validation.metrics import is_wrong
 from sigfold.validation.outcome import Predictions
 from sigfold.validation.resampling import StratifiedFolds
 
@@ -27,9 +26,16 @@ class RatioMachine(Predictor):
     def predict(self, panel_values: Floats) -> Predictions:
         return self.machine.predict(differences(panel_values, self.ratios))
 
+    def formula(self, inputs: list[str], classes: list[str]) -> list[str]:
+        return self.machine.formula(ratio_names(inputs, self.ratios), classes)
+
 
 class RatioSvm(PairMethod[RatioscoreSettings]):
     settings_type = RatioscoreSettings
+    description = (
+        "a least-squares SVM on the gene ratios that cover the cases (Tossberg et al. 2013)"
+    )
+    size_counts = "ratios"
 
     @classmethod
     def run_defaults(cls, settings: RatioscoreSettings) -> dict[str, Any]:
@@ -60,5 +66,5 @@ def _tuned(problem: Problem, pairs: Ints) -> Model:
         key=lambda key: round(((tried[key].scores - targets(truth)) ** 2).sum(1)[is_real].sum(), 8),
     )
     machine = Machine.fit("lssvm", values, outcome, cost, gamma)
-    error = float(is_wrong(truth, tried[gamma, cost])[is_real].mean())
+    error = float(truth.is_wrong(tried[gamma, cost])[is_real].mean())
     return Model(panel, RatioMachine(ratios=ratios, machine=machine), lambda: error)

@@ -12,10 +12,12 @@ from sigfold.methods.pairs.scan import (
     best_pairs,
     controls_first,
     differences,
+    ratio_names,
 )
 from sigfold.methods.problems import Problem
 from sigfold.methods.single import Fit, Model, resubstituted
 from sigfold.validation.outcome import Predictions
+from sigfold.wording import indented
 
 LEFT_OUT_SHARE = 0.2
 
@@ -39,9 +41,18 @@ class RatioPredictor(Predictor):
         score = self.is_above(panel_values).sum(1)
         return Predictions.of_two(score, score >= 1)
 
+    def formula(self, inputs: list[str], classes: list[str]) -> list[str]:
+        pairs = zip(ratio_names(inputs, self.ratios), self.cutoffs, strict=True)
+        rules = (f"{name} > {cutoff:.6g}" for name, cutoff in pairs)
+        return indented(f"Call {classes[1]} if any of these holds:", rules)
+
 
 class Ratioscore(PairMethod[RatioscoreSettings]):
     settings_type = RatioscoreSettings
+    description = (
+        "covering the cases with gene ratios that exceed every control (Tossberg et al. 2013)"
+    )
+    size_counts = "ratios"
 
     def fit_one(self, problem: Problem) -> Fit:
         pairs = choose_ratios(problem, self.settings, self.panel_size)

@@ -7,11 +7,11 @@ import numpy as np
 from pydantic import Field
 
 from sigfold.arrays import Floats, Ints
-from sigfold.methods.base import Settings
+from sigfold.methods.base import Outcomes, Settings
 from sigfold.methods.problems import Problem
 from sigfold.methods.single import OneAtATime
 from sigfold.plain import PlainData
-from sigfold.validation.outcome import Kind
+from sigfold.validation.outcome import TwoClasses
 
 _TILE = 256
 
@@ -23,7 +23,7 @@ class PairSettings(PlainData):
 
 
 class PairMethod(OneAtATime[Settings]):
-    outcomes: ClassVar[frozenset[Kind]] = frozenset({"two classes"})
+    outcomes: ClassVar[Outcomes] = frozenset({TwoClasses})
     options: ClassVar[frozenset[str]] = frozenset()
     kernels = "pairs/scan_kernel"
 
@@ -78,3 +78,7 @@ def differences(panel_values: Floats, pairs: list[tuple[int, int]]) -> Floats:
     """(n_samples, n_pairs): the log ratios."""
     upper, lower = np.array(pairs, int).reshape(-1, 2).T
     return panel_values[:, upper] - panel_values[:, lower]
+
+
+def ratio_names(inputs: list[str], pairs: list[tuple[int, int]]) -> list[str]:
+    return [f"({inputs[upper]} - {inputs[lower]})" for upper, lower in pairs]

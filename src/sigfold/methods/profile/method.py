@@ -14,7 +14,8 @@ from sigfold.methods.ranking import best_of
 from sigfold.methods.single import Fit, FitList, Model, training_error
 from sigfold.plain import PlainData
 from sigfold.stats.classification import cutoff_at, roc_curve, weighted_auc
-from sigfold.validation.outcome import Predictions
+from sigfold.validation.outcome import Predictions, TwoClasses
+from sigfold.wording import indented
 
 _PROBLEMS_AT_ONCE, _LANES = 128, 16
 
@@ -40,6 +41,11 @@ class ProfilePredictor(Predictor):
         score = votes(panel_values, np.array(self.directions), np.array(self.cutoffs)).sum(1)
         return Predictions.of_two(score, score > self.score_cutoff)
 
+    def formula(self, inputs: list[str], classes: list[str]) -> list[str]:
+        each = zip(inputs, self.directions, self.cutoffs, strict=True)
+        rules = (f"{name} {'>' if sign > 0 else '<'} {cutoff:.6g}" for name, sign, cutoff in each)
+        return indented(f"Call {classes[1]} if over {self.score_cutoff:g} of these hold:", rules)
+
 
 def votes(values: Floats, directions: Ints, cutoffs: Floats) -> Bools:
     return values * directions > cutoffs * directions
@@ -47,7 +53,10 @@ def votes(values: Floats, directions: Ints, cutoffs: Floats) -> Bools:
 
 class Profile(Method[ProfileSettings]):
     settings_type = ProfileSettings
-    outcomes = frozenset({"two classes"})
+    description = (
+        "a vote of genes, each with a cut-off at a fixed false-positive rate (Frampton et al. 2011)"
+    )
+    outcomes = frozenset({TwoClasses})
     uses_all_named_genes = True
     bytes_per_value = 3
     kernels = "profile/auc_kernel"

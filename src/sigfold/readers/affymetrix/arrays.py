@@ -9,7 +9,6 @@ import numpy as np
 
 from sigfold.arrays import Floats, Ints
 from sigfold.errors import InputError
-from sigfold.preprocessing.quantiles import normalise_to, reference_distribution
 from sigfold.readers.affymetrix import rma
 from sigfold.readers.affymetrix.cdf import read_cdf
 from sigfold.readers.affymetrix.cel import Scan, read_cel
@@ -18,6 +17,7 @@ from sigfold.readers.cells import bare
 from sigfold.readers.limits import check_values
 from sigfold.readers.matrix import described
 from sigfold.readers.request import Request, ids_of_paths
+from sigfold.stats.quantiles import normalise_to, reference_distribution
 from sigfold.storage.dataset import Dataset
 from sigfold.storage.records import Record
 from sigfold.wording import count

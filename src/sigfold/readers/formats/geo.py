@@ -14,6 +14,7 @@ from sigfold.readers.request import Request, SheetTable
 from sigfold.readers.streaming import read_grid
 from sigfold.readers.text import Text, truncated
 from sigfold.storage.dataset import Dataset, Sheet
+from sigfold.wording import provided
 
 _LINKS = ("geo_accession", "supplementary_file", "relation")
 _PAIR = re.compile(r"([^:]+):\s*(.*)|([^=]+)=\s*(.*)", re.DOTALL)
@@ -81,7 +82,7 @@ def read_series_sheet(text: Text) -> SheetTable:
                 pairs = [(name, cell)] if is_kept else []
             for key, value in pairs if cell else ():
                 key = spelling.setdefault(key.casefold(), key)
-                key += " (ch2)" * tag.endswith("_ch2")
+                key += provided(tag.endswith("_ch2"), " (ch2)")
                 known[_unused(key, known)] = value
     names = list(dict.fromkeys(key for known in facts for key in known))
     columns = [ids, *([known.get(name, "") for known in facts] for name in names)]

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from sigfold.arrays import Floats
 from sigfold.errors import InputError
 from sigfold.readers.cells import to_text
-from sigfold.readers.grid import Grid, Side, set_aside_huge
+from sigfold.readers.grid import Grid, Side, cells_of, set_aside_huge
 from sigfold.readers.limits import MAX_GENES, MAX_SAMPLES, check_size, check_values
 from sigfold.readers.matrix import to_dataset
 from sigfold.readers.request import Request
@@ -18,6 +18,33 @@ from sigfold.storage.dataset import Dataset, Sheet
 from sigfold.wording import listing, suggestion
 
 MAGIC = b"\x89HDF"
+
+
+@runtime_checkable
+class AnnData(Protocol):
+    """What is read of an `anndata.AnnData`, whose package sigfold does not need."""
+
+    X: Any
+    obs: Any
+    var: Any
+    layers: Any
+    raw: Any
+
+
+def read_object(data: AnnData, request: Request) -> Dataset:
+    source = "The AnnData object"
+    matrices = {"X": data.X, "raw": data.raw and data.raw.X, **data.layers}
+    names = [name for name, matrix in matrices.items() if matrix is not None]
+    layer = _chosen_layer(names, source, request)
+    n_samples, n_genes = matrices[layer].shape
+    _check_shape(n_samples, n_genes, source)
+    matrix = matrices[layer][:]  # Reads one that is backed by a file.
+    values = np.zeros(matrix.shape, order="F")
+    values += matrix.toarray() if hasattr(matrix, "toarray") else matrix
+    genes = data.raw.var if layer == "raw" else data.var
+    ids = cells_of(data.obs.index), cells_of(genes.index)
+    sheet = {str(name): cells_of(column) for name, column in data.obs.items()}
+    return _dataset(_grid(values, *ids, source), sheet, layer, names, "object", request)
 
 
 def read(path: Path, request: Request) -> Dataset:
@@ -37,38 +64,56 @@ def _read(file: Any, source: str, request: Request) -> Dataset:
         raise InputError(f"{source} is HDF5, but not AnnData. Save it as .h5ad, or as text.")
     places = {"X": "X", "raw": "raw/X" if "raw" in file else "raw.X"}
     places |= {name: f"layers/{name}" for name in file.get("layers", ())}
-    places = {name: key for name, key in places.items() if key in file}
-    layer = request.options.layer or "X"
-    if layer not in places:
-        remedy = f"Name one with --layer. {suggestion(layer, places)}"
-        raise InputError(
-            f"{source} has no matrix called {layer}. "
-            + (remedy if places else "It holds no expression values; save it again with them.")
-        )
+    names = [name for name, key in places.items() if key in file]
+    layer = _chosen_layer(names, source, request)
     values = _dense(file[places[layer]], source)
     genes = file[places[layer][:-1] + "var" if places[layer].startswith("raw") else "var"]
     sample_ids, gene_ids = _index(file["obs"], file), _index(genes, file)
     if values.shape != (len(sample_ids), len(gene_ids)):
         raise truncated(source, "its matrix and its ids differ in size")
+    grid = _grid(values, sample_ids, gene_ids, source)
+    return _dataset(grid, _sheet(file["obs"], file), layer, names, "file", request)
+
+
+def _chosen_layer(names: list[str], source: str, request: Request) -> str:
+    if (layer := request.options.layer or "X") not in names:
+        remedy = f"Name one with --layer. {suggestion(layer, names)}"
+        raise InputError(
+            f"{source} has no matrix called {layer}. "
+            + (remedy if names else "It holds no expression values; save it again with them.")
+        )
+    return layer
+
+
+def _grid(values: Floats, sample_ids: list[str], gene_ids: list[str], source: str) -> Grid:
     rows = Side(sample_ids, "row", [*range(1, len(sample_ids) + 1)])
     columns = Side(gene_ids, "column", [*range(1, len(gene_ids) + 1)])
-    grid = Grid(source, "", rows, columns, values, set_aside_huge(values))
-    if others := [name for name in places if name != layer]:
+    return Grid(source, "", rows, columns, values, set_aside_huge(values))
+
+
+def _dataset(
+    grid: Grid, sheet: Sheet, layer: str, layers: list[str], holder: str, request: Request
+) -> Dataset:
+    if others := [name for name in layers if name != layer]:
         grid.notes.append(f"Passed over: {listing(others, 12)}. --layer names another matrix.")
-    form = f"matrix {layer} of an AnnData file"
+    form, sample_ids = f"matrix {layer} of an AnnData {holder}", grid.rows.ids
     dataset = to_dataset(grid, request, form, "columns", np.ones(len(sample_ids), bool))
     if dataset.sample_ids != sample_ids:  # --genes-in turned it round.
         return dataset
-    return replace(dataset, sheet=dataset.sheet | _sheet(file["obs"], file))
+    return replace(dataset, sheet=dataset.sheet | sheet)
+
+
+def _check_shape(n_samples: int, n_genes: int, source: str) -> None:
+    check_values(source, n_samples * n_genes, "values, once made dense")
+    check_size(source, min(n_samples, n_genes), MAX_SAMPLES, "samples")
+    check_size(source, max(n_samples, n_genes), MAX_GENES, "genes")
 
 
 def _dense(matrix: Any, source: str) -> Floats:
     attributes, is_dense = matrix.attrs, hasattr(matrix, "dtype")
     shape = matrix.shape if is_dense else attributes.get("shape", attributes.get("h5sparse_shape"))
     n_samples, n_genes = map(int, shape)
-    check_values(source, n_samples * n_genes, "values, once made dense")
-    check_size(source, min(n_samples, n_genes), MAX_SAMPLES, "samples")
-    check_size(source, max(n_samples, n_genes), MAX_GENES, "genes")
+    _check_shape(n_samples, n_genes, source)
     values = np.zeros((n_samples, n_genes), order="F")
     if is_dense:
         values += matrix[()]

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from sigfold.findings.types import BlindResult, Tables
 from sigfold.report.page import Block, Page, Text, table
 from sigfold.report.parts import overview, papers, performance
-from sigfold.report.parts.overview import Tables
 from sigfold.report.summaries import blind_verdict, diagnosis_text
 from sigfold.report.words import beats_chance
-from sigfold.storage.records import Record
+from sigfold.validation.outcome import Number
+from sigfold.wording import provided
 
 _SEAL = {
     "method": "Method",
@@ -18,8 +19,8 @@ _SEAL = {
 }
 
 
-def page(result: Record, tables: Tables) -> Page:
-    intervals, seal = {name: result[name] for name in result["metrics"]}, result["seal"]
+def page(result: BlindResult, tables: Tables) -> Page:
+    seal = result.seal
     sealed = (
         "intact, so the calls have not changed since they were made."
         if seal
@@ -27,45 +28,43 @@ def page(result: Record, tables: Tables) -> Page:
     )
     diagnosis = diagnosis_text(result)
     return Page(
-        f"A blind test for {result['outcome']}",
+        f"A blind test for {result.outcome}",
         blind_verdict(result),
-        result["is_blind"] and beats_chance(result["permutation"]),
-        [*overview.metric_cards(intervals, result), overview.p_card(result["permutation"])],
+        result.is_blind and beats_chance(result.permutation),
+        [*overview.metric_cards(result.metrics, result), overview.p_card(result.permutation)],
         [overview.cohort_line(result), Text(sealed, "Seal:")],
         {
-            "Samples": [*overview.sample_flow(result, tables), *overview.notes(result["notes"])],
-            "Performance": list(_performance(intervals, result, tables)),
-            "Survival": list(performance.risk_groups(result, tables)),
+            "Samples": [*overview.sample_flow(result, tables), *overview.notes(result.notes)],
+            "Performance": list(_performance(result, tables)),
+            "Survival": list(performance.risk_groups(result, tables, result.log_rank)),
             "Gene by gene": [
-                *[Text(diagnosis)] * bool(diagnosis),
+                *([Text(diagnosis)] if diagnosis else []),
                 *papers.training_beside_blind(result, tables),
             ],
             "Provenance": list(
                 table(
                     "The seal",
                     ["Item", "Value"],
-                    [(_SEAL[key], seal[key]) for key in _SEAL if seal],
+                    [(title, getattr(seal, key)) for key, title in _SEAL.items() if seal],
                 )
             ),
         },
     )
 
 
-def _performance(intervals: Record, result: Record, tables: Tables) -> Iterator[Block]:
+def _performance(result: BlindResult, tables: Tables) -> Iterator[Block]:
     prevalence = (
-        f"a prevalence of {result['prevalence']:g}"
-        if result["prevalence"]
+        f"a prevalence of {result.prevalence:g}"
+        if result.prevalence
         else "this cohort's prevalence"
     )
-    remark = f"PPV and NPV are at {prevalence}." * bool({"ppv", "npv"} & intervals.keys())
-    yield from overview.metric_table(intervals, result, "On these samples", remark)
+    remark = provided({"ppv", "npv"} & result.metrics.keys(), f"PPV and NPV are at {prevalence}.")
+    yield from overview.metric_table(result.metrics, result, "On these samples", remark)
     if "confusion" in tables:
         yield from performance.confusion_table(tables["confusion"], "n_samples")
     if "roc_curve" in tables:
-        yield performance.roc(
-            tables["roc_curve"].assign(**{"class": result["positive"]}), "ROC curve"
-        )
-    if result["outcome_kind"] == "a number":
+        yield performance.roc(tables["roc_curve"].assign(**{"class": result.positive}), "ROC curve")
+    if result.outcome_type is Number:
         pairs = tables["predictions"].rename(columns={"prediction": "predicted"})
         yield from performance.predicted_against_observed(
             pairs, "predicted_vs_observed", "Predicted against observed"

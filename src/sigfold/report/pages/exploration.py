@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from sigfold.arrays import Floats
+from sigfold.findings.types import ExplorationResult, Tables
 from sigfold.report import charts
 from sigfold.report.page import MOST_ROWS, Block, Card, Page, Plot, Text, by, frame_table, table
 from sigfold.report.parts import overview, performance
-from sigfold.report.parts.overview import Tables, in_order
-from sigfold.report.summaries import CAUTION, TEST_NAMES, exploration_verdict
+from sigfold.report.parts.overview import in_order
+from sigfold.report.summaries import TEST_NAMES, VALIDATES_NOTHING, exploration_verdict
 from sigfold.report.words import SIGNIFICANCE, scaling_text
-from sigfold.storage.records import Record
-from sigfold.wording import count
+from sigfold.wording import count, provided
 
 _EFFECTS = {
     "log2_fold_change": "log2 fold change",
@@ -23,41 +23,41 @@ _EFFECTS = {
 _MOST_VOLCANOES = 6
 
 
-def page(result: Record, tables: Tables) -> Page:
-    found = result["n_significant"]
+def page(result: ExplorationResult, tables: Tables) -> Page:
+    found = result.n_significant
     provenance = [
-        ("Values", scaling_text(result["scaling"])),
-        ("Version", f"sigfold {result['version']}"),
-        ("Seed", str(result["seed"])),
-        ("SHA-256 of the analysed values", result["values_sha256"]),
+        ("Values", scaling_text(result.scaling)),
+        ("Version", f"sigfold {result.version}"),
+        ("Seed", str(result.seed)),
+        ("SHA-256 of the analysed values", result.values_sha256),
     ]
     return Page(
-        f"A first look at {result['outcome']}",
+        f"A first look at {result.outcome}",
         exploration_verdict(result),
         None,
         [
             Card(
                 "Genes with p of 0.05 or less",
-                f"{found['p']:,}",
-                f"chance alone gives about {SIGNIFICANCE * result['n_genes']:,.0f}",
+                f"{found.p:,}",
+                f"chance alone gives about {SIGNIFICANCE * result.n_genes:,.0f}",
             ),
             Card(
                 "After Benjamini-Hochberg",
-                f"{found['bh']:,}",
+                f"{found.bh:,}",
                 "up to 5% of them are expected to be false",
             ),
             Card(
                 "After Bonferroni",
-                f"{found['bonferroni']:,}",
+                f"{found.bonferroni:,}",
                 "at most a 5% chance that any is false",
             ),
         ],
-        [overview.cohort_line(result), Text(CAUTION)],
+        [overview.cohort_line(result, result.n_genes), Text(VALIDATES_NOTHING)],
         {
             "Samples": [
                 *overview.sample_flow(result, tables),
                 *cohort(tables["cohort"]),
-                *overview.notes(result["notes"]),
+                *overview.notes(result.notes),
             ],
             "Genes": list(genes(result, tables["gene_tests"])),
             "Principal components": list(components(result, tables["pca"])),
@@ -68,15 +68,13 @@ def page(result: Record, tables: Tables) -> Page:
     )
 
 
-def _survival(result: Record, tables: Tables) -> Iterator[Block]:
+def _survival(result: ExplorationResult, tables: Tables) -> Iterator[Block]:
     if "kaplan_meier" not in tables:
         return
     for k, (column, steps) in enumerate(by(tables["kaplan_meier"], "column")):
         title = f"Kaplan-Meier curves by {column}" if k else "Kaplan-Meier curve"
-        name = "kaplan_meier" + f"_{k}" * bool(k)
-        yield performance.curves(
-            steps, result["outcome"], name, title, result["log_rank"].get(column)
-        )
+        name = "kaplan_meier" + provided(k, f"_{k}")
+        yield performance.curves(steps, result.outcome, name, title, result.log_rank.get(column))
 
 
 def cohort(variables: pd.DataFrame) -> Iterator[Block]:
@@ -95,8 +93,8 @@ def cohort(variables: pd.DataFrame) -> Iterator[Block]:
     return table("The cohort", header, rows, "These p-values are not corrected.")
 
 
-def genes(result: Record, tests: pd.DataFrame) -> Iterator[Block]:
-    test, effect, control = result["test"], result["effect"], result["control"]
+def genes(result: ExplorationResult, tests: pd.DataFrame) -> Iterator[Block]:
+    test, effect, control = result.test, result.effect, result.control
     groups = sorted(by(tests, "group"))[:_MOST_VOLCANOES] if control else [("", tests)]
     for k, (group, own) in enumerate(groups, 1):
         own = own[["gene", effect, f"{test}_p", f"{test}_bh"]].dropna()
@@ -108,8 +106,8 @@ def genes(result: Record, tests: pd.DataFrame) -> Iterator[Block]:
         ]
         if len(own):
             yield Plot(
-                "volcano" + f"_{k}" * (k > 1),
-                "Volcano plot" + f": {group} against {control}" * bool(control),
+                "volcano" + provided(k > 1, f"_{k}"),
+                "Volcano plot" + provided(control, f": {group} against {control}"),
                 "Each point is a gene: the higher, the stronger the evidence by "
                 f"{TEST_NAMES[test]}, and the further out, the larger the effect.",
                 own,
@@ -158,10 +156,10 @@ def _fold_changes(tests: pd.DataFrame, control: str) -> Iterator[Block]:
         )
 
 
-def components(result: Record, scores: pd.DataFrame) -> Iterator[Block]:
+def components(result: ExplorationResult, scores: pd.DataFrame) -> Iterator[Block]:
     axes = [
         f"PC{k} ({share:.0%} of the variance)"
-        for k, share in enumerate(result["variance_explained"], 1)
+        for k, share in enumerate(result.variance_explained, 1)
     ]
     batches = [name for name in scores if name.startswith("batch_")]
     for k, column in enumerate(["group", *batches]):
@@ -174,7 +172,7 @@ def components(result: Record, scores: pd.DataFrame) -> Iterator[Block]:
         meaning = "this batch shapes the data" if k else "the outcome is a main source of variation"
         yield Plot(
             f"pca_batch_{k}" if k else "pca",
-            f"PCA by {column.removeprefix('batch_') if k else result['outcome']}",
+            f"PCA by {column.removeprefix('batch_') if k else result.outcome}",
             "Each point is a sample, placed without the outcome; if the colours separate, "
             f"{meaning}.",
             scores[["sample", column, "pc1", "pc2"]],
@@ -182,17 +180,17 @@ def components(result: Record, scores: pd.DataFrame) -> Iterator[Block]:
         )
 
 
-def clusters(result: Record, tables: Tables) -> Iterator[Block]:
-    members, long, settings = tables["clusters"], tables["cluster_values"], result["clustering"]
-    genes, names = count(settings["n_genes"], "gene"), long["gene"].unique().tolist()
-    if is_supervised := settings["chosen_by"] == "outcome":
+def clusters(result: ExplorationResult, tables: Tables) -> Iterator[Block]:
+    members, long, settings = tables["clusters"], tables["cluster_values"], result.clustering
+    genes, names = count(settings.n_genes, "gene"), long["gene"].unique().tolist()
+    if is_supervised := settings.chosen_by == "outcome":
         yield Text(
             f"Clustering used the {genes} most associated with the outcome. Such genes separate "
             "the groups even in pure noise, so this is no evidence."
         )
     else:
         yield Text(f"Clustering used the {genes} that vary most, chosen without the outcome.")
-    label = ", on genes chosen by the outcome" * is_supervised
+    label = provided(is_supervised, ", on genes chosen by the outcome")
     yield Plot(
         "clustering",
         f"Average-linkage clustering{label}",
@@ -204,7 +202,8 @@ def clusters(result: Record, tables: Tables) -> Iterator[Block]:
             names,
             members.sort_values("place_in_tree")["group"].tolist(),
             in_order(members["group"], result),
-            "Standard deviations from the mean" + " (genes chosen by outcome)" * is_supervised,
+            "Standard deviations from the mean"
+            + provided(is_supervised, " (genes chosen by outcome)"),
             2.5,
             _branches(tables["tree"], members["place_in_tree"]),
         ),

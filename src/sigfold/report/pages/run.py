@@ -4,37 +4,40 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from sigfold.findings.types import RunFindings, RunResult
 from sigfold.methods.registry import FROM_PYTHON
 from sigfold.report.methods_text import command, methods_paragraph
 from sigfold.report.page import Block, Code, Page, Text, table
 from sigfold.report.parts import overview, panel, papers, performance
-from sigfold.report.parts.formula import formula
 from sigfold.report.words import preprocessing_text, validation_text, verdict
-from sigfold.storage.records import Record
-from sigfold.storage.run_directory import Findings
-from sigfold.wording import count, listing
+from sigfold.wording import count, listing, provided
 
 
-def page(findings: Findings, enrichment: pd.DataFrame | None) -> Page:
+def page(findings: RunFindings, enrichment: pd.DataFrame | None) -> Page:
     result, tables, judged = findings.result, findings.tables, verdict(findings.result)
     caution = (
-        f"These figures come from samples that the search never saw ({validation_text(result)}). "
-        "Only a new cohort can rule out an artefact that runs through this one."
+        "These figures come from samples that the search never saw "
+        f"({validation_text(result.validation)}). Only a new cohort can rule out an artefact that "
+        "runs through this one."
     )
-    if n_notes := len(result["notes"]):
+    if n_notes := len(result.notes):
         caution += f" The audit below has {count(n_notes, 'note')} on this run."
     return Page(
-        f"A {'gene' if result['n_genes'] else 'clinical'} panel for {result['outcome']}",
+        f"A {'gene' if result.n_genes else 'clinical'} panel for {result.outcome}",
         judged.sentence,
         judged.is_validated,
-        [*overview.metric_cards(result["nested"], result), overview.p_card(result["permutation"])],
-        [_panel_line(result, judged.is_validated), overview.cohort_line(result), Text(caution)],
+        [*overview.metric_cards(result.nested, result), overview.p_card(result.permutation)],
+        [
+            _panel_line(result, judged.is_validated),
+            overview.cohort_line(result, result.n_genes),
+            Text(caution),
+        ],
         {
             "Samples and audit": [*overview.sample_flow(result, tables), *_audit(findings)],
             "Performance": list(_performance(findings)),
             "Survival": list(performance.risk_groups(result, tables)),
             "The panel": [
-                *formula(findings.model),
+                *panel.formula(findings.model),
                 *panel.values(result, tables),
                 *panel.stability(result, tables),
                 *panel.substitutes(tables),
@@ -48,10 +51,10 @@ def page(findings: Findings, enrichment: pd.DataFrame | None) -> Page:
     )
 
 
-def _panel_line(result: Record, is_validated: bool) -> Text:
-    genes, roles = result["panel"], result["roles"]
+def _panel_line(result: RunResult, is_validated: bool) -> Text:
+    genes, roles = result.panel, result.roles
     if not genes:
-        is_external = result["method"] == FROM_PYTHON
+        is_external = result.method == FROM_PYTHON
         return Text(
             "None; the estimator saw every gene." if is_external else "The search found no gene.",
             "Panel:",
@@ -59,33 +62,36 @@ def _panel_line(result: Record, is_validated: bool) -> Text:
     by_role: dict[str, list[str]] = {}
     for gene in genes:
         by_role.setdefault(roles.get(gene, ""), []).append(gene)
-    names = "; ".join(listing(own, 50) + f" ({role})" * bool(role) for role, own in by_role.items())
-    noun = "predictor" if result["candidates"] else "gene"
+    names = "; ".join(
+        listing(own, 50) + provided(role, f" ({role})") for role, own in by_role.items()
+    )
+    noun = "predictor" if result.candidates else "gene"
     title = "Panel" if is_validated else "Unvalidated panel"
     return Text(f"{names}.", f"{title} of {count(len(genes), noun)}:")
 
 
-def _audit(findings: Findings) -> Iterator[Block]:
-    result, design = findings.result, findings.result["validation"]
+def _audit(findings: RunFindings) -> Iterator[Block]:
+    result, design = findings.result, findings.result.validation
     rows = [
-        ("Subjects", f"{result['n_subjects']:,}, never divided by a split"),
+        ("Subjects", f"{result.n_subjects:,}, never divided by a split"),
         ("Values", preprocessing_text(findings)),
-        ("Validation", f"{validation_text(result)}; genes chosen afresh in each"),
-        ("Folds that found no gene", f"{design['empty_panels']:,} of {design['splits']:,}"),
-        *(("Reading the files", note) for note in findings.provenance["reading_notes"]),
-        *(("Note", note) for note in result["notes"]),
+        ("Validation", f"{validation_text(result.validation)}; genes chosen afresh in each"),
+        ("Folds that found no gene", f"{design.empty_panels:,} of {design.splits:,}"),
+        *(("Reading the files", note) for note in findings.provenance.reading_notes),
+        *(("Note", note) for note in result.notes),
     ]
     return table("Audit", ["Check", "Finding"], rows)
 
 
-def _performance(findings: Findings) -> Iterator[Block]:
+def _performance(findings: RunFindings) -> Iterator[Block]:
     result, tables = findings.result, findings.tables
-    ((metric, value),) = result["apparent"].items()
+    metric = result.apparent_metric
+    value = result.apparent[metric]
     own = (
         f"On its own samples the search gets {overview.metric_name(metric)} = {value:.2f}. That "
         "is optimistic: don't report it."
     )
-    yield from overview.metric_table(result["nested"], result, "On unseen samples", own)
+    yield from overview.metric_table(result.nested, result, "On unseen samples", own)
     if "confusion" in tables:
         yield from performance.confusion_table(
             tables["confusion"],
@@ -97,7 +103,7 @@ def _performance(findings: Findings) -> Iterator[Block]:
     yield from performance.panel_sizes(result, tables)
     yield from performance.fold_roc(result, tables["predictions"])
     yield from performance.calibration(result, tables)
-    if len(result["classes"]) > 2:
+    if len(result.classes) > 2:
         yield performance.class_to_class(tables["confusion"], "confusion", "Class-to-class errors")
     if (name := "predicted_vs_observed") in tables:
         yield from performance.predicted_against_observed(
@@ -108,24 +114,25 @@ def _performance(findings: Findings) -> Iterator[Block]:
     yield from performance.subgroups(result, tables)
 
 
-def _provenance(findings: Findings) -> Iterator[Block]:
+def _provenance(findings: RunFindings) -> Iterator[Block]:
     provenance = findings.provenance
     yield Text(methods_paragraph(findings), "A methods paragraph")
-    if findings.result["method"] != FROM_PYTHON:
+    if findings.result.method != FROM_PYTHON:
         yield Code(command(provenance), "To repeat the run")
     rows = [
         (
             "Versions",
-            ", ".join(f"{name} {number}" for name, number in provenance["versions"].items()),
+            ", ".join(f"{name} {number}" for name, number in provenance.versions.items()),
         ),
-        ("Seed", str(findings.result["validation"]["seed"])),
+        ("Code", provenance.code or "not recorded"),
+        ("Seed", str(findings.result.validation.seed)),
         *(
-            (f"SHA-256 of the {each['role']} file", each["sha256"])
-            for each in provenance["inputs"]
-            if each["sha256"]
+            (f"SHA-256 of the {each.role} file", each.sha256)
+            for each in provenance.inputs
+            if each.sha256
         ),
-        ("SHA-256 of the analysed values", provenance["values_sha256"]),
-        ("Started", provenance["created"]),
-        ("Finished", provenance["finished"]),
+        ("SHA-256 of the analysed values", provenance.values_sha256),
+        ("Started", provenance.created),
+        ("Finished", provenance.finished),
     ]
     yield from table("Provenance", ["Item", "Value"], rows)

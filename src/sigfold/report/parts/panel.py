@@ -5,20 +5,37 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from sigfold.findings.types import RunResult, Tables
+from sigfold.methods.registry import is_method
+from sigfold.model.locked import LockedModel
 from sigfold.report import charts
 from sigfold.report.canvas import MOST_NAMES
-from sigfold.report.page import Block, Plot, Text, by, frame_table, table
-from sigfold.report.parts.overview import Tables, in_order
-from sigfold.storage.records import Record
-from sigfold.wording import count
+from sigfold.report.page import Block, Code, Plot, Text, by, frame_table, table
+from sigfold.report.parts.overview import in_order
+from sigfold.wording import count, provided
 
 _MOST_BOXES, _MOST_BARS = 45, 20
 _MEMBERSHIP = "In the final panel", "Not in it"
 _QUANTILES = {"p5": 0.05, "p25": 0.25, "median": 0.5, "p75": 0.75, "p95": 0.95}
 
 
-def values(result: Record, tables: Tables) -> Iterator[Block]:
-    long, panel = tables["panel_values"], result["panel"]
+def formula(model: LockedModel) -> Iterator[Block]:
+    """The model written out, so that a call can be checked by hand."""
+    if not (inputs := list(model.training.inputs)):
+        return
+    if not is_method(model.method):
+        yield Text(f"The formula needs the method {model.method}, which is not installed here.")
+        return
+    title = "Formula, on the genes' preprocessed log2 values"
+    if model.trained_scale == "ct":
+        title += " (these rise with expression: minus Ct, or minus delta Ct)"
+    if model.variables:
+        title += " and the sheet's own"
+    yield Code("\n".join(model.fitted.formula(inputs, model.outcome.classes)), title)
+
+
+def values(result: RunResult, tables: Tables) -> Iterator[Block]:
+    long, panel = tables["panel_values"], result.panel
     if not panel:
         return
     observed = (
@@ -26,7 +43,7 @@ def values(result: Record, tables: Tables) -> Iterator[Block]:
     )
     wide = long.pivot(index="sample", columns="gene", values="value").loc[observed.index, panel]
     groups = observed.astype(str)
-    if not result["classes"]:
+    if not result.classes:
         middle, what = observed.median(), "Followed" if "kaplan_meier" in tables else "Observed"
         groups[:] = np.where(
             observed > middle, f"{what} over {middle:.6g}", f"{what} up to {middle:.6g}"
@@ -61,7 +78,8 @@ def _boxes(wide: pd.DataFrame, groups: pd.Series, keys: list[str], n_panel: int)
     genes = wide.columns.tolist()
     return Plot(
         "box_plots",
-        "Values by outcome" + f", first {count(len(genes), 'gene')}" * (len(genes) < n_panel),
+        "Values by outcome"
+        + provided(len(genes) < n_panel, f", first {count(len(genes), 'gene')}"),
         "Boxes span the middle half of the samples and whiskers 5% to 95%; the gaps flatter, as "
         "the genes were chosen for them.",
         pd.concat(quantiles, names=["group", "gene"]).reset_index(),
@@ -69,16 +87,16 @@ def _boxes(wide: pd.DataFrame, groups: pd.Series, keys: list[str], n_panel: int)
     )
 
 
-def stability(result: Record, tables: Tables) -> Iterator[Block]:
+def stability(result: RunResult, tables: Tables) -> Iterator[Block]:
     chosen = tables["selection_frequency"]
     if chosen.empty:
         return
     ranked = chosen.sort_values("in_panel", ascending=False, kind="stable")
-    shown = ranked.head(min(max(_MOST_BARS, len(result["panel"])), MOST_NAMES))
+    shown = ranked.head(min(max(_MOST_BARS, len(result.panel)), MOST_NAMES))
     index = (
         ""
-        if result["stability"] is None
-        else f" (stability {result['stability']:.2f}, where 1 is one panel throughout)"
+        if result.stability is None
+        else f" (stability {result.stability:.2f}, where 1 is one panel throughout)"
     )
     yield Plot(
         "stability",
@@ -90,7 +108,7 @@ def stability(result: Record, tables: Tables) -> Iterator[Block]:
             shown["frequency"],
             np.where(shown["in_panel"], *_MEMBERSHIP),
             _MEMBERSHIP,
-            f"Share of the {count(result['validation']['splits'], 'fold')}",
+            f"Share of the {count(result.validation.splits, 'fold')}",
         ),
     )
 

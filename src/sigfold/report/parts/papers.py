@@ -5,20 +5,19 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from sigfold.findings.types import BlindResult, RunFindings, RunResult, Tables
 from sigfold.model.locked import LockedModel
 from sigfold.report import charts
 from sigfold.report.canvas import MOST_NAMES, short
 from sigfold.report.charts import Trace
 from sigfold.report.page import Block, Plot, Text, by, frame_table
-from sigfold.report.parts.overview import Tables
 from sigfold.report.parts.performance import ROC_AXES, class_to_class, predicted_against_observed
-from sigfold.storage.records import Record
-from sigfold.storage.run_directory import MODEL, Findings
+from sigfold.wording import provided
 
 _CELLS, _MOST_PANELS = 70, 10
 
 
-def search(findings: Findings) -> Iterator[Block]:
+def search(findings: RunFindings) -> Iterator[Block]:
     tables = findings.tables
     if "search_steps" not in tables:
         return
@@ -35,7 +34,7 @@ def search(findings: Findings) -> Iterator[Block]:
         if (name := f"{key}apparent_predictions") in tables:
             title = f"{stage}Predicted against observed, panel fixed"
             yield from predicted_against_observed(tables[name], name, title)
-    yield from _regions(LockedModel.of(findings.model, MODEL))
+    yield from _regions(findings.model)
     for key, stage in stages.items():
         yield from frame_table(f"{stage}Steps", tables[f"{key}search_steps"], f"{key}search_steps")
         tied = tables[name := f"{key}tied_panels"]
@@ -91,7 +90,7 @@ def _regions(model: LockedModel) -> Iterator[Block]:
             )
         ]
     )
-    others = ", with the other genes at their medians" * (len(names) > 2)
+    others = provided(len(names) > 2, ", with the other genes at their medians")
     yield Plot(
         "decision_regions",
         "Decision regions of the first two genes",
@@ -102,7 +101,7 @@ def _regions(model: LockedModel) -> Iterator[Block]:
     )
 
 
-def ratios(result: Record, tables: Tables) -> Iterator[Block]:
+def ratios(result: RunResult, tables: Tables) -> Iterator[Block]:
     if "ratios" not in tables:
         return
     chosen, samples = tables["ratios"], tables["positive_ratios"]
@@ -116,8 +115,8 @@ def ratios(result: Record, tables: Tables) -> Iterator[Block]:
         )
         names = [f"{short(r.numerator, 10)}/{short(r.denominator, 10)}" for r in own.itertuples()]
         yield Plot(
-            "positive_ratios" + f"_tier_{k}" * is_tiered,
-            "Subjects by positive ratios" + f", against {tier}" * is_tiered,
+            "positive_ratios" + provided(is_tiered, f"_tier_{k}"),
+            "Subjects by positive ratios" + provided(is_tiered, f", against {tier}"),
             "Each column is a training sample, dark where a ratio is above its cut-off; controls "
             "are blank by construction.",
             ranked[["sample", "observed", "score", *columns]],
@@ -125,7 +124,7 @@ def ratios(result: Record, tables: Tables) -> Iterator[Block]:
                 ranked[columns].to_numpy(float).T,
                 names,
                 ranked["observed"].tolist(),
-                list(result["classes"]),
+                list(result.classes),
                 "Samples, by their number of positive ratios",
                 None,
             ),
@@ -134,7 +133,7 @@ def ratios(result: Record, tables: Tables) -> Iterator[Block]:
 
 
 def _first(genes: pd.DataFrame) -> tuple[pd.DataFrame, str]:
-    return genes.head(MOST_NAMES), f", first {MOST_NAMES}" * (len(genes) > MOST_NAMES)
+    return genes.head(MOST_NAMES), provided(len(genes) > MOST_NAMES, f", first {MOST_NAMES}")
 
 
 def _curves(frame: pd.DataFrame, label: str) -> list[Trace]:
@@ -175,14 +174,14 @@ def markers(tables: Tables) -> Iterator[Block]:
     )
 
 
-def training_beside_blind(result: Record, tables: Tables) -> Iterator[Block]:
+def training_beside_blind(result: BlindResult, tables: Tables) -> Iterator[Block]:
     if (genes := tables.get("gene_diagnosis")) is None or genes.empty:
         return
     shown, cut = _first(genes)
     names = shown["gene"].tolist()
     for measure in ("accuracy", "correlation"):
         # Accuracy on one class alone does not compare with that on both.
-        if f"{measure}_blind" in genes and all(result["classes"].values()):
+        if f"{measure}_blind" in genes and all(result.classes.values()):
             series = {"Training": shown[f"{measure}_training"], "Blind": shown[f"{measure}_blind"]}
             yield Plot(
                 f"gene_{measure}",

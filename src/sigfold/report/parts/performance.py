@@ -5,15 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from sigfold.findings.types import OfCohort, RunResult, Tables
 from sigfold.report import charts
 from sigfold.report.canvas import MOST_NAMES, short
 from sigfold.report.charts import Trace
 from sigfold.report.page import Block, Plot, by, frame_table, table
-from sigfold.report.parts.overview import Tables, in_order, metric_name
-from sigfold.report.words import CHANCE, interval_text
+from sigfold.report.parts.overview import in_order, metric_name
+from sigfold.report.words import CHANCE, estimates_in, interval_text
 from sigfold.stats.classification import roc_curve
-from sigfold.storage.records import Record
-from sigfold.wording import count, p_text
+from sigfold.stats.survival import LogRank
+from sigfold.wording import count, p_text, provided
 
 ROC_AXES = "False-positive rate (1 - specificity)", "Sensitivity"
 _GRID = np.linspace(0, 1, 201)
@@ -27,14 +28,14 @@ def roc(curves: pd.DataFrame, title: str) -> Plot:
     return Plot("roc", title, reading, curves, charts.lines(series, *ROC_AXES, is_unit_square=True))
 
 
-def fold_roc(result: Record, predictions: pd.DataFrame) -> Iterator[Block]:
+def fold_roc(result: RunResult, predictions: pd.DataFrame) -> Iterator[Block]:
     """Folds' curves are averaged, since the scores of different models don't compare."""
-    if "auc" not in result["nested"]:
+    if "auc" not in result.nested:
         return
-    known, curves = predictions[predictions["observed"].isin(list(result["classes"]))], []
+    known, curves = predictions[predictions["observed"].isin(list(result.classes))], []
     folds = known.groupby(["repeat", "fold"]).indices.values()
-    for name in [result["positive"]] if result["positive"] else result["classes"]:
-        scores = known["score" if result["positive"] else f"score_{name}"].to_numpy(float)
+    for name in [result.positive] if result.positive else result.classes:
+        scores = known["score" if result.positive else f"score_{name}"].to_numpy(float)
         is_case = (known["observed"] == name).to_numpy(bool)
         each = [
             roc_curve(scores[own], is_case[own]) for own in folds if 0 < is_case[own].mean() < 1
@@ -64,34 +65,33 @@ def class_to_class(confusion: pd.DataFrame, name: str, title: str) -> Plot:
     return Plot(name, title, reading, confusion, figure)
 
 
-def calibration(result: Record, tables: Tables) -> Iterator[Block]:
-    if "calibration" not in tables:
+def calibration(result: RunResult, tables: Tables) -> Iterator[Block]:
+    if (brier := result.calibration) is None:
         return
     columns = ("probability", "frequency", "frequency_low", "frequency_high")
     series = [
         Trace(name, *(own[key] for key in columns))
         for name, own in by(tables["calibration"], "class")
     ]
-    brier = result["calibration"]
     yield Plot(
         "calibration",
         "Calibration",
         "Points near the dotted line mean that the probabilities can be taken at face value "
-        f"(Brier score {brier['brier']:.2f}, against {brier['brier_of_class_sizes_alone']:.2f} "
+        f"(Brier score {brier.brier:.2f}, against {brier.brier_of_class_sizes_alone:.2f} "
         "from class sizes alone).",
         tables["calibration"],
         charts.lines(series, "Predicted probability", "Observed frequency", is_unit_square=True),
     )
 
 
-def sample_errors(result: Record, tables: Tables) -> Iterator[Block]:
+def sample_errors(result: RunResult, tables: Tables) -> Iterator[Block]:
     if (errors := tables.get("sample_errors")) is None:
         return
     loss = errors.columns[-1]
     ranked = errors.sort_values(loss, ascending=False, kind="stable")
     if (worst := ranked[ranked[loss] > 0].head(_WORST)).empty:
         return
-    groups = worst["observed"] if result["classes"] else [""] * len(worst)
+    groups = worst["observed"] if result.classes else [""] * len(worst)
     axis = "Share of repeats with a wrong call" if loss == "error_rate" else "Mean size of the miss"
     yield Plot(
         "sample_errors",
@@ -114,25 +114,25 @@ def predicted_against_observed(pairs: pd.DataFrame, name: str, title: str) -> It
         yield Plot(name, title, reading, pairs, figure)
 
 
-def permutations(result: Record, tables: Tables) -> Iterator[Block]:
-    if (test := result["permutation"]) is None or test["observed"] is None:
+def permutations(result: RunResult, tables: Tables) -> Iterator[Block]:
+    if (test := result.permutation) is None or test.observed is None:
         return
-    null, name = tables["null_distribution"], metric_name(test["statistic"])
-    if len(values := null[test["statistic"]].dropna()):
-        axis = f"Gain in {name} over the covariates" if result["covariates"] else name
-        mark = f"Real labels: {test['observed']:.2f}", test["observed"]
+    null, name = tables["null_distribution"], metric_name(test.statistic)
+    if len(values := null[test.statistic].dropna()):
+        axis = f"Gain in {name} over the covariates" if result.covariates else name
+        mark = f"Real labels: {test.observed:.2f}", test.observed
         yield Plot(
             "permutations",
             "Against chance",
             "The bars show the whole procedure on shuffled data, and real signal would put the "
-            f"line clear of them (p = {p_text(test['p_value'])}).",
+            f"line clear of them (p = {p_text(test.p_value)}).",
             null,
             charts.histogram(values, axis, "Permutations", "Shuffled", mark),
         )
 
 
-def panel_sizes(result: Record, tables: Tables) -> Iterator[Block]:
-    sizes, (metric,) = tables["error_by_panel_size"], result["apparent"]
+def panel_sizes(result: RunResult, tables: Tables) -> Iterator[Block]:
+    sizes, metric = tables["error_by_panel_size"], result.apparent_metric
     if len(sizes) > 1:
         labels = {"nested": "Nested: unseen samples", "apparent": "Apparent: the search's own"}
         series = [
@@ -148,10 +148,10 @@ def panel_sizes(result: Record, tables: Tables) -> Iterator[Block]:
         )
 
 
-def learning_curve(result: Record, tables: Tables) -> Iterator[Block]:
+def learning_curve(result: RunResult, tables: Tables) -> Iterator[Block]:
     if (curve := tables.get("learning_curve")) is None:
         return
-    metric = next(iter(result["nested"]))
+    metric = result.main_metric
     series = [
         Trace("Extrapolated" if is_guess else "Measured", own["training_samples"], own[metric])
         for is_guess, own in curve.dropna(subset=metric).groupby("extrapolated")
@@ -179,27 +179,25 @@ def forest(
         (shown[f"{column}_low"], shown[f"{column}_high"]),
         CHANCE.get(metric),
     )
-    chance = ", and the dotted line is chance" * (metric in CHANCE)
+    chance = provided(metric in CHANCE, ", and the dotted line is chance")
     reading = f"Each point is an estimate on unseen samples, with its 95% interval{chance}."
     return Plot(name, title, reading, frame, figure)
 
 
 def intervals_of(frame: pd.DataFrame, column: str) -> list[str]:
-    figures = frame[[column, f"{column}_low", f"{column}_high"]].itertuples(index=False)
-    return [interval_text(*each) for each in figures]
+    return list(map(interval_text, estimates_in(frame, column)))
 
 
-def subgroups(result: Record, tables: Tables) -> Iterator[Block]:
+def subgroups(result: RunResult, tables: Tables) -> Iterator[Block]:
     if (groups := tables.get("subgroups")) is None:
         return
-    (metric,) = result["apparent"]
+    metric = result.apparent_metric
     names = list(zip(groups["column"], groups["subgroup"], strict=True))
     labels = [f"{short(column, 11)} {level}" for column, level in names]
     yield forest(groups, labels, metric, metric, "subgroups", "Subgroups")
     trends = " ".join(
-        f"Rank correlation of error with {column}: {trend['rho']:.2f} (p = "
-        f"{p_text(trend['p_value'])})."
-        for column, trend in result["subgroup_trends"].items()
+        f"Rank correlation of error with {column}: {trend.rho:.2f} (p = {p_text(trend.p_value)})."
+        for column, trend in result.subgroup_trends.items()
         if trend
     )
     yield from table(
@@ -217,9 +215,9 @@ def subgroups(result: Record, tables: Tables) -> Iterator[Block]:
     )
 
 
-def rivals(result: Record, tables: Tables) -> Iterator[Block]:
+def rivals(result: RunResult, tables: Tables) -> Iterator[Block]:
     if "comparison" in tables:
-        metric = next(iter(result["nested"]))
+        metric = result.main_metric
         own = tables["comparison"][tables["comparison"]["metric"] == metric]
         gains = ["", *intervals_of(own, "gain_over_it")[1:]]
         yield from table(
@@ -238,12 +236,12 @@ def rivals(result: Record, tables: Tables) -> Iterator[Block]:
         )
 
 
-def curves(steps: pd.DataFrame, time: str, name: str, title: str, test: Record | None) -> Plot:
+def curves(steps: pd.DataFrame, time: str, name: str, title: str, test: LogRank | None) -> Plot:
     groups, columns = by(steps, "group"), ("time", "survival", "survival_low", "survival_high")
     series = [
         charts.Trace(group, *(own[key].to_numpy() for key in columns)) for group, own in groups
     ]
-    log_rank = f" (log-rank p = {p_text(test['p_value'])})" if test and len(groups) > 1 else ""
+    log_rank = f" (log-rank p = {p_text(test.p_value)})" if test and len(groups) > 1 else ""
     return Plot(
         name,
         title,
@@ -254,10 +252,10 @@ def curves(steps: pd.DataFrame, time: str, name: str, title: str, test: Record |
     )
 
 
-def risk_groups(result: Record, tables: Tables) -> Iterator[Block]:
+def risk_groups(result: OfCohort, tables: Tables, test: LogRank | None = None) -> Iterator[Block]:
     if "kaplan_meier" in tables:
-        title, test = "Kaplan-Meier curves by predicted risk", result.get("log_rank")
-        yield curves(tables["kaplan_meier"], result["outcome"], "kaplan_meier", title, test)
+        title = "Kaplan-Meier curves by predicted risk"
+        yield curves(tables["kaplan_meier"], result.outcome, "kaplan_meier", title, test)
         yield from frame_table(
             "Risk of an event by the horizon", tables["risk_groups"], "risk_groups"
         )

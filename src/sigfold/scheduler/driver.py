@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Literal
 
-from sigfold import source
 from sigfold.errors import RunError, SigfoldError
-from sigfold.findings.run import merge
+from sigfold.findings.run import run_findings
 from sigfold.jobs.job import Job
 from sigfold.jobs.plan import Plan
 from sigfold.jobs.prepare import is_finished_by_other_code
+from sigfold.methods.registry import check_code_unchanged
 from sigfold.report.publish import publish_or_note
 from sigfold.scheduler.status import REPORTING, State, status_record
 from sigfold.storage.records import Record
@@ -23,7 +23,7 @@ from sigfold.wording import count
 Ending = Literal["done", "failed", "cancelled", "superseded"]
 
 
-class Drive:
+class Driver:
     """Whatever goes wrong in here ends this run and no other. The caller holds the lease."""
 
     def __init__(
@@ -126,16 +126,16 @@ class Drive:
         if not self.plan.is_complete:
             return
         self._record("running")
-        findings = (
-            None if self.run.has_whole_findings() else merge(self.plan.job, self.plan.results)
-        )
+        job, findings = self.plan.job, None
+        if not self.run.has_whole_findings():
+            findings = run_findings(job, self.plan.results.fits(), origin=job)
         if self.run.read_job() != self._job_record:  # More permutations were asked for, say.
             return self._end("superseded")
         if self._reports:
             self._record("running", REPORTING)
         if findings:
-            source.check_unchanged()
-            self.run.write_findings(findings)
+            check_code_unchanged(job.procedure.method)
+            findings.write(self.run)
         if self._reports and not has_report(self.run.store):
             publish_or_note(self.run.location, self.say)
         self.run.journal.log("Done.")

@@ -1,0 +1,29 @@
+"""What the results of all commands share."""
+
+import html
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from sigfold.report.page import Page
+
+
+class Shown(ABC):
+    """Findings that a notebook can show. Printing them gives the command's summary."""
+
+    @cached_property
+    def figures(self) -> "dict[str, Figure]":
+        """The report's figures by name, as matplotlib figures."""
+        from sigfold.report.canvas import styled
+
+        with styled():
+            return {plot.name: plot.figure for plot in self._page().plots()}
+
+    @abstractmethod
+    def _page(self) -> "Page": ...
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>"
