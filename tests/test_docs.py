@@ -1,6 +1,7 @@
 """What the documentation shows must work as it stands."""
 
 import gzip
+import inspect
 import re
 import shlex
 from pathlib import Path
@@ -12,7 +13,6 @@ import pytest
 
 import sigfold
 from sigfold.cli.main import sigfold as command_line
-from sigfold.methods.registry import METHODS
 from sigfold.simulation import simulate_cohort
 from tests.readers import examples
 
@@ -215,22 +215,36 @@ def test_the_job_file(cli, study):
     assert cli("run", "job.toml", "--dry-run").stdout.startswith("501 searches")
 
 
-def test_a_new_method_is_one_module_and_one_line(study, tmp_path, monkeypatch):
-    (tmp_path / "centroid.py").write_text(blocks("docs/adding-a-method.md", "python")[0])
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setitem(METHODS, "centroid", "centroid:Centroid")
-    options = {"method": "centroid", "set": "power=1", "permutations": 19, "workers": 1}
-    result = sigfold.run("expression.tsv.gz", "samples.csv", outcome="diagnosis", **options)
-    assert result.p_value == 0.05
-    assert (
-        result.predict("new_samples.tsv")["prediction"]
-        == study["samples"]["diagnosis"][40:].to_numpy()
-    ).mean() > 0.9
-
-
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", read(page))
     assert [
         target for target in targets if not (ROOT / page).parent.joinpath(target).exists()
     ] == []
+
+
+def test_the_worked_example_is_the_package():
+    package = ROOT / "examples" / "sigfold-centroid"
+    assert (
+        blocks("docs/adding-a-method.md", "python")[0]
+        == (package / "sigfold_centroid.py").read_text()
+    )
+    assert blocks("docs/adding-a-method.md", "toml")[0] in (package / "pyproject.toml").read_text()
+
+
+def test_the_notebook_examples(study):
+    study["expression"], study["new_expression"] = (
+        study["expression"][:40],
+        study["expression"][40:],
+    )
+    exec("".join(blocks("docs/python.md", "python")), study)
+    assert study["blind"].findings["auc"]["estimate"] > 0.9
+    assert Path("roc.pdf").stat().st_size > 1000
+
+
+def test_the_api_reference_has_every_name_and_keyword():
+    page = read("docs/python.md")
+    names = [name for name in sigfold.__all__ if not re.search(rf"`{name}\b", page)]
+    functions = filter(inspect.isfunction, (getattr(sigfold, name) for name in sigfold.__all__))
+    keywords = {name for each in functions for name in inspect.signature(each).parameters}
+    assert names + [name for name in keywords if not re.search(rf"[`( ]{name}\b", page)] == []
