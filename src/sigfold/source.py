@@ -1,8 +1,10 @@
 """Which code is running, by a hash of its source, so that no one has to remember a number."""
 
 import hashlib
+import os
 import sys
 from functools import cache
+from glob import glob
 from pathlib import Path
 
 from sigfold.errors import RunError
@@ -52,8 +54,10 @@ def _digest_on_disk(package: str) -> str:
     """It depends neither on where the package is installed, nor on its line ends."""
     module, total = sys.modules.get(package), hashlib.sha256()
     if folders := getattr(module, "__path__", None):
-        files = [(each, path) for each in folders for path in Path(each).rglob("[!.]*.py")]
-        named = sorted((path.relative_to(folder).as_posix(), path) for folder, path in files)
+        found = [
+            (top, name) for top in folders for name in glob("**/*.py", root_dir=top, recursive=True)
+        ]
+        named = sorted((name.replace(os.sep, "/"), Path(top, name)) for top, name in found)
     else:  # A single module; or a notebook, which has no file.
         named = [(package, Path(file))] if (file := getattr(module, "__file__", None)) else []
     for name, path in named:

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import sigfold
 from sigfold import memory
-from sigfold.jobs import footprint
+from sigfold.jobs import job as job_module
 from sigfold.storage import mapped
 from sigfold.storage.dataset import Dataset
 from sigfold.workers import choice
@@ -25,7 +25,7 @@ GB = 1 << 30
 @pytest.fixture
 def machine_of(monkeypatch):
     def limit(n_bytes):
-        for module in (memory, footprint):
+        for module in (memory, job_module):
             monkeypatch.setattr(module, "machine_limit", lambda: int(n_bytes))
 
     return limit

@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sigfold.methods.greedy.fusion import FusedSteps
-from sigfold.methods.greedy.method import Greedy, GreedySettings
+from sigfold.methods.greedy.method import FusedSteps, Greedy, GreedySettings
 from sigfold.validation.resampling import Design
 from tests.methods.test_greedy_search import hat_matrix_losses, naive_panel, outcome_and_folds
 from tests.support import problems_of

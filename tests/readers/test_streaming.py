@@ -6,13 +6,13 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import sigfold
-from sigfold.readers import gene_rows, streaming
+from sigfold.readers import grid, matrix
 
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    monkeypatch.setattr(streaming, "_CELLS_AT_ONCE", 2000)
-    monkeypatch.setattr(gene_rows, "_VALUES_AT_ONCE", 2000)
+    monkeypatch.setattr(grid, "_CELLS_AT_ONCE", 2000)
+    monkeypatch.setattr(matrix, "_VALUES_AT_ONCE", 2000)
 
 
 def table(n_genes, n_samples):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import sigfold
-from sigfold.storage.spreadsheet import encode_csv
+from sigfold.storage.records import encode_csv
 from sigfold.storage.store import open_store
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Unpack
 
-from sigfold.api.request import Arguments
 from sigfold.api.result import Result, load
 from sigfold.api.shown import Shown
 from sigfold.api.signatures import CompareKeywords, Several, with_keywords_of
 from sigfold.api.stages import (
+    Arguments,
     Planned,
     agree_cost,
     check_workers_can_see,
@@ -21,8 +21,7 @@ from sigfold.errors import InputError
 from sigfold.findings.comparison import FLOOR, compare_runs, comparison_table
 from sigfold.findings.out_of_fold import OutOfFold
 from sigfold.findings.types import ComparisonResult
-from sigfold.jobs.cost import combined
-from sigfold.jobs.plan import Plan
+from sigfold.jobs.plan import Plan, combined
 from sigfold.jobs.prepare import prepare, stored_twin
 from sigfold.methods.registry import method_named
 from sigfold.options.fields import comma_separated
@@ -35,8 +34,7 @@ from sigfold.report.publish import publish_or_note
 from sigfold.report.summaries import comparison_summary
 from sigfold.storage.dataset import Dataset
 from sigfold.storage.records import Record, read_record
-from sigfold.storage.results_folder import claim, write_results
-from sigfold.storage.run_directory import RunDirectory
+from sigfold.storage.run_directory import RunDirectory, claim, write_results
 from sigfold.storage.store import Location, Store, open_store
 from sigfold.wording import listing
 

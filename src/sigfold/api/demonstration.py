@@ -17,7 +17,7 @@ from sigfold.options.placement import Placement
 from sigfold.options.spec import Spec
 from sigfold.report.publish import publish_or_note
 from sigfold.simulation import SimulatedCohort
-from sigfold.storage.report_files import write_remark
+from sigfold.storage.run_directory import write_remark
 from sigfold.storage.store import Location, is_remote, open_store
 from sigfold.wording import count, listing, suggestion
 

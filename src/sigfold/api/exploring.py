@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING, Unpack
 
-from sigfold.api.request import Arguments
 from sigfold.api.shown import Shown
 from sigfold.api.signatures import ExploreKeywords, with_keywords_of
+from sigfold.api.stages import Arguments
 from sigfold.api.watcher import Watcher
 from sigfold.exploration.describe import describe_cohort
 from sigfold.findings.types import ExplorationResult, Tables
@@ -15,8 +15,7 @@ from sigfold.readers.cohort import Source
 from sigfold.report.publish import publish_or_note
 from sigfold.report.summaries import exploration_summary
 from sigfold.storage.records import Record
-from sigfold.storage.results_folder import write_results
-from sigfold.storage.run_directory import read_claim
+from sigfold.storage.run_directory import read_claim, write_results
 from sigfold.storage.store import Location, open_store
 from sigfold.wording import listing
 

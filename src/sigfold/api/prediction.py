@@ -26,8 +26,7 @@ from sigfold.readers.cohort import Source, read_cohort
 from sigfold.report.publish import publish_or_note
 from sigfold.report.summaries import blind_summary
 from sigfold.storage.records import Record
-from sigfold.storage.results_folder import write_results
-from sigfold.storage.run_directory import MODEL
+from sigfold.storage.run_directory import MODEL, write_results
 from sigfold.storage.store import Location, open_store
 
 if TYPE_CHECKING:

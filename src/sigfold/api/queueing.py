@@ -8,9 +8,8 @@ from typing import Unpack
 
 from sigfold.api.boundary import public
 from sigfold.api.monitoring import unserved_note
-from sigfold.api.request import Arguments
 from sigfold.api.signatures import RunKeywords, ServeKeywords, with_keywords_of
-from sigfold.api.stages import agree_cost, planned
+from sigfold.api.stages import Arguments, agree_cost, planned
 from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError
 from sigfold.jobs.job import Job

@@ -2,10 +2,10 @@
 
 from typing import Unpack
 
-from sigfold.api.request import Arguments
 from sigfold.api.result import Result
 from sigfold.api.signatures import PlacementKeywords, RunKeywords, with_keywords_of
 from sigfold.api.stages import (
+    Arguments,
     agree_cost,
     check_workers_can_see,
     cost_on,
@@ -18,9 +18,8 @@ from sigfold.api.stages import (
 )
 from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError
-from sigfold.jobs.cost import Cost
 from sigfold.jobs.job import Job
-from sigfold.jobs.plan import Plan
+from sigfold.jobs.plan import Cost, Plan
 from sigfold.jobs.prepare import is_finished_by_other_code
 from sigfold.options.placement import Placement, read_placement, split_options
 from sigfold.options.spec import Spec

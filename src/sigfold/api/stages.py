@@ -1,18 +1,18 @@
 """The stages that `run`, `estimate`, `compare` and `submit` have in common."""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
-from sigfold.api.request import Arguments
 from sigfold.api.result import Result, load
+from sigfold.api.signatures import with_series_as_columns
 from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError
 from sigfold.jit import cache_directory, needs_compiling
-from sigfold.jobs.cost import Cost, cost_of
 from sigfold.jobs.job import Job
-from sigfold.jobs.plan import Plan
+from sigfold.jobs.plan import Cost, Plan, cost_of
 from sigfold.jobs.prepare import prepare, register, stored_twin
 from sigfold.methods.external import available
 from sigfold.methods.registry import FROM_PYTHON, method_named
@@ -20,15 +20,52 @@ from sigfold.options.fields import flag
 from sigfold.options.placement import Placement
 from sigfold.options.spec import Spec
 from sigfold.procedure.settling import warn_of_ignored_options
+from sigfold.readers.cohort import Sheets, Source, as_path
+from sigfold.readers.job_file import read_job_file
 from sigfold.report.publish import publish_or_note
-from sigfold.scheduler.foreground import finish
+from sigfold.scheduler.dispatch import finish
 from sigfold.storage.dataset import Dataset
-from sigfold.storage.report_files import has_report
-from sigfold.storage.run_directory import RESULT, RunDirectory
+from sigfold.storage.run_directory import RESULT, RunDirectory, has_report
 from sigfold.storage.store import Location
 from sigfold.workers.choice import open_backend, workers_that_fit
 
+_GENE_LISTS = ("genes", "exclude_genes", "force_genes")
+
 _A_WHILE_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Arguments:
+    """A call's own and its JOB.toml's, put together. Those given directly come first."""
+
+    expression: Source
+    samples: Sheets
+    out: Location | None
+    no_report: bool
+    options: dict[str, Any]
+
+    @classmethod
+    def of(
+        cls,
+        expression: Source,
+        samples: Source | None,
+        given: Mapping[str, Any],
+        out: Location | None = None,
+        no_report: bool = False,
+    ) -> Self:
+        options, path = dict(given), as_path(expression)
+        if path and path.suffix.lower() == ".toml":
+            from_file = read_job_file(path)
+            expression, listed = from_file.pop("expression"), from_file.pop("samples", None)
+            samples = listed if samples is None else samples
+            options = from_file | options
+        for key in options.keys() & _GENE_LISTS:
+            if isinstance(result := options[key], Result) and result.location is None:
+                options[key] = result.model.panel_genes
+        sheets, options = with_series_as_columns(samples, options)
+        out_in_file, no_report_in_file = options.pop("out", None), options.pop("no_report", False)
+        out = out_in_file if out is None else out
+        return cls(expression, sheets, out, no_report or no_report_in_file, options)
 
 
 class Planned(NamedTuple):

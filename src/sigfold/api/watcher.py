@@ -4,8 +4,7 @@ import logging
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from sigfold.jobs.cost import Cost
-    from sigfold.jobs.plan import Progress
+    from sigfold.jobs.plan import Cost, Progress
 
 
 class Watcher:

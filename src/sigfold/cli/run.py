@@ -40,7 +40,7 @@ def run(expression: str, samples: str | None, dry_run: bool, as_json: bool, **op
     EXPRESSION is a matrix (CSV or TSV, plain or gzip), a dataset made by `sigfold import`, or a
     JOB.toml with the inputs and options. SAMPLES is the sample sheet.
     """
-    from sigfold.api.request import Arguments
+    from sigfold.api.stages import Arguments
     from sigfold.cli.terminal import show, watching, whereabouts
 
     options = given(options)

@@ -15,13 +15,12 @@ from rich.progress import Progress as Bar
 from sigfold.api.watcher import Watcher
 from sigfold.scheduler.status import figures_of, so_far
 from sigfold.storage.records import Record, encode
-from sigfold.storage.report_files import REPORT, has_report
+from sigfold.storage.run_directory import REPORT, has_report
 from sigfold.storage.store import Location, open_store
 from sigfold.wording import provided
 
 if TYPE_CHECKING:
-    from sigfold.jobs.cost import Cost
-    from sigfold.jobs.plan import Progress
+    from sigfold.jobs.plan import Cost, Progress
 
 _SECONDS_BETWEEN_LINES = 5
 

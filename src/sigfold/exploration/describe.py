@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from sigfold.arrays import Floats, Ints, varies
-from sigfold.data.columns import Columns, find_label
+from sigfold.data.columns import Columns, find_label, subgroups_of
 from sigfold.data.labels import MEANS_CONTROL, class_named
-from sigfold.data.variables import subgroups_of
 from sigfold.errors import InputError
 from sigfold.exploration import gene_tests
 from sigfold.exploration.cohort_table import cohort_table

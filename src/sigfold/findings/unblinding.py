@@ -20,7 +20,7 @@ from sigfold.readers.cohort import Sheets, each_sheet, sheet_from
 from sigfold.readers.request import SheetTable
 from sigfold.readers.sheet import join, read_sheet, sheet_of_frame
 from sigfold.storage.dataset import Dataset
-from sigfold.storage.spreadsheet import as_typed, encode_csv
+from sigfold.storage.records import as_typed, encode_csv
 from sigfold.validation.outcome import (
     Bands,
     CensoredTime,

@@ -6,8 +6,7 @@ from dataclasses import replace
 from sigfold.arrays import Floats
 from sigfold.errors import RunError
 from sigfold.jobs.job import Job
-from sigfold.jobs.scans import ScanFiles
-from sigfold.jobs.tasks import Resample, ScanBlock, StoredScored, TaskResult, task_of
+from sigfold.jobs.tasks import Resample, ScanBlock, ScanFiles, StoredScored, TaskResult, task_of
 from sigfold.methods.registry import check_code_unchanged, code_of
 from sigfold.preprocessing.scaling import scale
 from sigfold.procedure.fitting import Fitter

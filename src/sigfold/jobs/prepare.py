@@ -6,8 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from sigfold.errors import InputError
-from sigfold.jobs.footprint import Footprint
-from sigfold.jobs.job import Job
+from sigfold.jobs.job import Footprint, Job
 from sigfold.methods.registry import code_of
 from sigfold.options.fields import flag
 from sigfold.options.spec import Spec

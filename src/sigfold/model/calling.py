@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sigfold.arrays import Bools, Floats, Ints
-from sigfold.data.columns import Columns, Roster
-from sigfold.data.variables import values_of
+from sigfold.data.columns import Columns, Roster, values_of
 from sigfold.errors import InputError
 from sigfold.model.locked import LockedModel, Training
 from sigfold.model.new_values import scaled_values

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import ConfigDict, Field
 
 from sigfold.arrays import Floats
-from sigfold.data.variables import Variable
+from sigfold.data.columns import Variable
 from sigfold.errors import InputError
 from sigfold.methods.base import Predictor
 from sigfold.methods.registry import method_named

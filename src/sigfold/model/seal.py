@@ -10,8 +10,7 @@ from sigfold.model.calling import Calls
 from sigfold.model.locked import LockedModel, Predicted, Training
 from sigfold.plain import Column, PlainData
 from sigfold.storage.dataset import Dataset
-from sigfold.storage.records import checking, decode, digest_of, encode, read_record
-from sigfold.storage.spreadsheet import encode_csv
+from sigfold.storage.records import checking, decode, digest_of, encode, encode_csv, read_record
 from sigfold.storage.store import open_store
 
 SUFFIX = ".seal.json"

@@ -10,8 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sigfold.arrays import Bools, Floats, Genes
-from sigfold.data.columns import Columns
-from sigfold.data.variables import Variable, values_of, variables_of
+from sigfold.data.columns import Columns, Variable, values_of, variables_of
 from sigfold.options.spec import Spec
 from sigfold.preprocessing.step import Constants, Fitted, Fold, Step, Values
 from sigfold.stats.linear import orthonormal, training_basis, training_moments

@@ -11,8 +11,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from sigfold.arrays import Bools, Floats, Genes, in_blocks
-from sigfold.data.columns import Columns
-from sigfold.data.variables import Variable
+from sigfold.data.columns import Columns, Variable
 from sigfold.plain import OneOf, PlainData
 from sigfold.preprocessing.combat import ComBat
 from sigfold.preprocessing.linear_removal import LinearRemoval, Residuals

@@ -12,10 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sigfold.arrays import Floats, varies
-from sigfold.data.columns import Columns, find_label, label_key
+from sigfold.data.columns import Columns, find_label, label_key, values_of, variables_of
 from sigfold.data.labels import MEANS_CENSORED, MEANS_CONTROL, MEANS_EVENT
 from sigfold.data.look_alikes import Likeness
-from sigfold.data.variables import values_of, variables_of
 from sigfold.errors import InputError
 from sigfold.methods.base import Table
 from sigfold.methods.linear.models import LinearFits

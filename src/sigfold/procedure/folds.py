@@ -6,8 +6,7 @@ from enum import Enum, auto
 import numpy as np
 
 from sigfold.arrays import Floats, Ints, has_gaps
-from sigfold.data.columns import Columns
-from sigfold.data.variables import values_of
+from sigfold.data.columns import Columns, values_of
 from sigfold.methods.base import Circumstances
 from sigfold.methods.problems import GeneMatrix, Problems
 from sigfold.preprocessing.gene_filter import GeneFilter

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Self, get_args
 import numpy as np
 
 from sigfold.arrays import Floats, Ints
-from sigfold.data.variables import Subgroups, Variable
+from sigfold.data.columns import Subgroups, Variable
 from sigfold.methods.base import Method, Table
 from sigfold.methods.problems import GeneMatrix, Problems
 from sigfold.methods.registry import method_named

@@ -12,7 +12,7 @@ import pandas as pd
 from sigfold.errors import InputError
 from sigfold.options.keywords import warn_of_ignored
 from sigfold.options.spec import ReadOptions
-from sigfold.readers.formats import excel, h5ad
+from sigfold.readers.formats import h5ad
 from sigfold.readers.grid import grid_of_frame
 from sigfold.readers.matrix import to_dataset, with_non_detects
 from sigfold.readers.probes import annotate, apply_map
@@ -20,6 +20,7 @@ from sigfold.readers.recipe import probe_ids
 from sigfold.readers.recognise import read_expression
 from sigfold.readers.request import Request, SheetTable
 from sigfold.readers.sheet import join, read_sheet, sheet_of_frame
+from sigfold.readers.signs import is_workbook
 from sigfold.readers.text import first_bytes
 from sigfold.storage.dataset import Dataset, Scale
 from sigfold.storage.dataset_files import MANIFEST, read_dataset
@@ -110,16 +111,16 @@ def _unmet_needs(
     is_anndata = isinstance(expression, h5ad.AnnData) or magic.startswith(h5ad.MAGIC)
     is_qpcr = "replicates" in dataset.recipe and not is_stored
 
-    def is_workbook(source: Source) -> bool:
-        return bool((file := as_path(source)) and file.is_file() and excel.is_workbook(file))
+    def in_excel(source: Source) -> bool:
+        return bool((file := as_path(source)) and file.is_file() and is_workbook(file))
 
     needs = {
         "genes_in": (not is_stored, "a matrix that has not been imported"),
         "decimal": (is_folder or (bool(magic) and not is_anndata), "text files"),
         "annotation_column": (bool(options.annotation), "the file of --annotation"),
         "cdf": ("rma" in dataset.recipe and not is_stored, "CEL files"),
-        "worksheet": (is_folder or is_workbook(expression), "a matrix in an Excel workbook"),
-        "samples_worksheet": (any(map(is_workbook, each_sheet(samples))), "a sheet in a workbook"),
+        "worksheet": (is_folder or in_excel(expression), "a matrix in an Excel workbook"),
+        "samples_worksheet": (any(map(in_excel, each_sheet(samples))), "a sheet in a workbook"),
         "layer": (is_anndata, "AnnData"),
         "replicates": (is_qpcr, "qPCR exports"),
         "ignore_flags": (is_qpcr, "qPCR exports"),

@@ -1,20 +1,38 @@
-"""A table of numbers with ids along both sides, before it is known which side is the genes."""
+"""A table of numbers with ids along both sides, before it is known which side is the genes.
 
+A delimited file is read a batch of lines at a time, into one array allocated once.
+
+Most lines are a few cells of text, then plain numbers. Their numbers go to `pyarrow.csv` as one
+long column, which is as quick for 60,000 columns as for 10. Any other batch is split cell by cell.
+"""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from itertools import compress
+from itertools import chain, compress, islice
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 
 from sigfold.arrays import Bools, Floats
 from sigfold.errors import InputError
-from sigfold.readers.cells import to_numbers, to_text
-from sigfold.readers.limits import LARGEST_VALUE, check_values
+from sigfold.readers.cells import DecimalMark, decimal_mark, to_numbers, to_text
+from sigfold.readers.delimited import DelimitedFile, Row, cell_reader, split_lines
+from sigfold.readers.limits import LARGEST_VALUE, MAX_TEXT_CELLS, check_size, check_values
 
 if TYPE_CHECKING:
     import pandas as pd
 
 TextCells = dict[tuple[int, int], str]
+
+_CELLS_AT_ONCE = 1 << 18
+_CELLS_TO_JUDGE_BY = 4000
+_MOST_LEADING_CELLS = 40
+_THREADS = 2
 
 
 @dataclass(frozen=True)
@@ -82,3 +100,137 @@ def cells_of(column: "pd.Series | pd.Index") -> list[str]:
         "" if is_gap else to_text(cell) if isinstance(cell, float) else str(cell).strip()
         for cell, is_gap in zip(column.tolist(), column.isna(), strict=True)
     ]
+
+
+@dataclass(frozen=True)
+class _Batch:
+    rows: list[Row]  # The id and the cells that were split off; perhaps all of them.
+    rest: list[str]  # For each row, what remains of its line.
+
+
+def read_grid(file: DelimitedFile, mark: DecimalMark | None = None) -> Grid:
+    source, (corner, *names) = file.source, file.header.cells
+    if not names:
+        raise InputError(
+            f"{source} has only one column. It needs a column of ids, then columns of values, "
+            "separated by tabs, commas or semicolons."
+        )
+    most_rows = max(file.body.stop - file.body.start, 0)
+    check_values(source, (most_rows - 1) * len(names))
+    first_rows = list(islice(file.rows(), _CELLS_TO_JUDGE_BY // len(names) + 2))
+    if not first_rows:
+        raise InputError(f"{source} has no rows of values. Check that it is the right file.")
+    first_cells = [cell for row in first_rows for cell in row.cells[1:_CELLS_TO_JUDGE_BY]]
+    mark = mark or decimal_mark(first_cells, source, file.delimiter == ";")
+    # The longer side is usually the genes, and laying it out so saves a copy later.
+    values = np.empty((most_rows, len(names)), order="F" if len(names) > most_rows else "C")
+    ids: list[str] = []
+    numbers: list[int] = []
+    text: TextCells = {}
+    pending: deque[Future[TextCells]] = deque()
+    with ThreadPoolExecutor(_THREADS) as pool:
+        for batch in _batches(file, _count_leading(first_rows[-1], mark)):
+            pending.append(pool.submit(_fill, values, len(ids), batch, file.delimiter, mark))
+            ids += [row.cells[0].strip() for row in batch.rows]
+            numbers += [row.number for row in batch.rows]
+            if len(pending) > _THREADS:
+                text |= pending.popleft().result()
+                check_size(source, len(text), MAX_TEXT_CELLS, "cells of text among its numbers")
+    for future in pending:
+        text |= future.result()
+    notes = file.notes + [f"{file.text.name} has decimal commas."] * (mark == ",")
+    columns = Side(names, "column", [*range(file.start + 2, file.end + 1)])
+    return Grid(source, corner, Side(ids, "row", numbers), columns, values[: len(ids)], text, notes)
+
+
+def _count_leading(row: Row, mark: DecimalMark) -> int:
+    """The id, and the annotation that follows it."""
+    _, is_text = to_numbers(row.cells[1:_MOST_LEADING_CELLS], mark)
+    return int(np.flatnonzero(np.r_[True, is_text])[-1]) + 1
+
+
+def _batches(file: DelimitedFile, n_leading: int) -> Iterator[_Batch]:
+    delimiter, n_rest = file.delimiter, file.end - n_leading
+    cell = rf'(?:"(?:[^"]|"")*"|[^"{delimiter}]*)'
+    leading = re.compile(rf"(?:{cell}[{delimiter}]){{{n_leading}}}")
+
+    def plain(lines: list[str], n_before: int) -> _Batch | None:
+        heads, rests = [], []
+        for line in lines:
+            if not (match := leading.match(line)):
+                return None
+            rest = line[match.end() :]
+            if rest.count(delimiter) != n_rest - 1 or '"' in rest:
+                return None
+            heads.append(match[0])
+            rests.append(rest if rest.endswith("\n") else rest + "\n")
+        split = enumerate(cell_reader(heads, delimiter), n_before + 1)
+        rows = [Row(number, cells[:n_leading]) for number, cells in split]
+        are_named = all(row.cells and row.cells[0].strip()[:1] not in ("", "#") for row in rows)
+        return _Batch(rows, rests) if are_named and len(rows) == len(lines) else None
+
+    n_read = previous = file.body.start
+
+    def counted() -> Iterator[str]:
+        nonlocal n_read
+        for line in file.body.lines():
+            n_read += 1
+            yield line
+
+    stream = counted()
+    while lines := list(islice(stream, _CELLS_AT_ONCE // file.end + 1)):
+        n_before = n_read - len(lines)
+        batch = plain(lines, n_before) if n_rest and not file.start else None
+        if batch is None:  # A quoted cell may run on past the batch's last line.
+            rows = split_lines(chain(lines, stream), delimiter, file.source, n_before, len(lines))
+            batch = _Batch(list(file.fitted(rows, previous)), [])
+        if batch.rows:
+            previous = batch.rows[-1].number
+            yield batch
+
+
+def _fill(
+    values: Floats, first: int, batch: _Batch, delimiter: str, mark: DecimalMark
+) -> TextCells:
+    """Write the batch's numbers from row `first` on, and return its other cells."""
+    out = values[first : first + len(batch.rows)]
+    cells = [row.cells[1:] for row in batch.rows]
+    if batch.rest:
+        numbers = _plain_numbers("".join(batch.rest).encode(), delimiter, mark)
+        if numbers is None:
+            for row, rest in zip(cells, batch.rest, strict=True):
+                row += rest.split(delimiter)
+        else:  # Adding 0 turns -0 into 0, so that equal tables hash alike.
+            np.add(numbers.reshape(len(cells), -1), 0.0, out=out[:, len(cells[0]) :])
+    if not (width := len(cells[0])):
+        return {}
+    flat = list(chain.from_iterable(cells))
+    numbers, is_text = to_numbers(flat, mark)
+    out[:, :width] = numbers.reshape(-1, width)
+    return {
+        (first + k // width, k % width): flat[k].strip() for k in np.flatnonzero(is_text).tolist()
+    }
+
+
+def _plain_numbers(content: bytes, delimiter: str, mark: DecimalMark) -> Floats | None:
+    """None unless each cell is an ordinary number or one of the commonest gaps."""
+    codes = np.frombuffer(content, np.uint8)
+    column = codes ^ (codes == ord(delimiter)) * np.uint8(ord(delimiter) ^ ord("\n"))
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(pa.py_buffer(column)),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(column) + 1, column_names=["value"]
+            ),
+            pyarrow.csv.ParseOptions(delimiter="\x1f", quote_char=False, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                column_types={"value": pa.float64()},
+                null_values=["", "NA", "NaN", "nan", "null", "#N/A"],
+                decimal_point=mark,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    numbers = table[0].to_numpy()
+    n_usable = np.count_nonzero(np.abs(numbers) <= LARGEST_VALUE)
+    return numbers if n_usable + table[0].null_count == len(numbers) else None

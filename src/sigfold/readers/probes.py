@@ -10,7 +10,8 @@ from sigfold.errors import InputError
 from sigfold.readers.cells import bare, caseless, is_missing_label
 from sigfold.readers.delimited import DelimitedFile
 from sigfold.readers.formats import excel, geo
-from sigfold.readers.gene_rows import mean_of_rows
+from sigfold.readers.matrix import mean_of_rows
+from sigfold.readers.signs import is_soft, is_workbook
 from sigfold.readers.text import open_text
 from sigfold.storage.dataset import Dataset
 from sigfold.wording import count, listing, suggestion
@@ -91,8 +92,8 @@ def _averaged(dataset: Dataset, probes_of: dict[str, list[str]], notes: list[str
 def _read_annotation(
     path: Path, column: str | None, probes: set[str]
 ) -> tuple[dict[str, list[str]], str]:
-    text = excel.Workbook(path).first_table() if excel.is_workbook(path) else open_text(path)
-    file = geo.platform_table(text) if geo.is_soft(text) else DelimitedFile(text, True)
+    text = excel.Workbook(path).first_table() if is_workbook(path) else open_text(path)
+    file = geo.platform_table(text) if is_soft(text) else DelimitedFile(text, True)
     names = file.header.cells
     keys = [bare(name) for name in names]
     wanted = [bare(column)] if column else _GENE_COLUMNS

@@ -5,10 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from sigfold.errors import InputError
-from sigfold.readers.affymetrix import arrays, cdf, cel
-from sigfold.readers.formats import cls, excel, featurecounts, gct, geo, h5ad, htseq, parquet, plain
-from sigfold.readers.qpcr import export, replicates
+from sigfold.readers.formats import excel, featurecounts, gct, geo, h5ad, htseq, parquet, plain
+from sigfold.readers.qpcr import export
 from sigfold.readers.request import Request
+from sigfold.readers.signs import (
+    is_cdf,
+    is_cel,
+    is_cls,
+    is_featurecounts,
+    is_featurecounts_summary,
+    is_gct,
+    is_series,
+    is_soft,
+    is_workbook,
+)
 from sigfold.readers.text import NotTextError, Text, first_bytes, open_text
 from sigfold.storage.dataset import Dataset
 from sigfold.storage.dataset_files import MANIFEST, read_dataset
@@ -20,9 +30,9 @@ def read_expression(path: Path, request: Request) -> Dataset:
     if path.is_dir():
         return _read_folder(path, request)
     magic = first_bytes(path)
-    if cel.is_cel(magic):
-        return arrays.read([path], [], request)
-    if cdf.is_cdf(magic):
+    if is_cel(magic):
+        return _read_arrays([path], [], request)
+    if is_cdf(magic):
         raise _no_values(path, "a chip's layout", "Give the CEL files, and this as --cdf")
     if magic[257:262] == b"ustar":
         raise InputError(f"{path} is an archive. Unpack it, and give the folder.")
@@ -30,7 +40,7 @@ def read_expression(path: Path, request: Request) -> Dataset:
         return parquet.read(path, request)
     if magic.startswith(h5ad.MAGIC):
         return h5ad.read(path, request)
-    if not excel.is_workbook(path):
+    if not is_workbook(path):
         text = open_text(path)
         dataset = _read_text(text, request, "delimited text")
         if text.ends_abruptly:  # Editors save files so, but a cut within a number looks the same.
@@ -41,28 +51,28 @@ def read_expression(path: Path, request: Request) -> Dataset:
     book = excel.Workbook(path)
     texts = _worksheets(book, request)
     if len(texts) > 1:
-        dataset = replicates.read(texts, request)
+        dataset = _read_wells(texts, request)
     else:
         dataset = _read_text(texts[0], request, "a workbook")
     return replace(dataset, notes=dataset.notes + book.notes(texts, "--worksheet"))
 
 
 def _read_text(text: Text, request: Request, form: str) -> Dataset:
-    if geo.is_series(text):
+    if is_series(text):
         return geo.read_series(text, request)
-    if geo.is_soft(text):
+    if is_soft(text):
         return geo.read_soft(text, request)
-    if gct.is_gct(text):
+    if is_gct(text):
         return gct.read(text, request)
-    if featurecounts.is_featurecounts(text):
+    if is_featurecounts(text):
         return featurecounts.read(text, request)
     if export.has_wells(text):
-        return replicates.read([text], request)
+        return _read_wells([text], request)
     if htseq.is_htseq(text):
         return htseq.read([text], request)
-    if cls.is_cls(text):
+    if is_cls(text):
         raise _no_values(text.source, "a CLS file of classes", "Give the matrix, then this file")
-    if featurecounts.is_summary(text):
+    if is_featurecounts_summary(text):
         raise _no_values(text.source, "featureCounts' summary", "Give the counts file beside it")
     if text.head and all(re.match(r"[^\t]+\thttps?://[^\t]*\t\D", line) for line in text.head):
         raise _no_values(text.source, "a GMT file of gene sets", "Give the expression matrix")
@@ -87,14 +97,14 @@ def _read_folder(folder: Path, request: Request) -> Dataset:
     except OSError as error:
         raise InputError(f"{folder} cannot be read: {error.strerror}. Check the path.") from error
     magic = {path: first_bytes(path) for path in paths if path.is_file()}
-    if used := [path for path in magic if cel.is_cel(magic[path])]:
-        layouts = [path for path in magic if cdf.is_cdf(magic[path])]
-        dataset, siblings = arrays.read(used, layouts, request), used + layouts
+    if used := [path for path in magic if is_cel(magic[path])]:
+        layouts = [path for path in magic if is_cdf(magic[path])]
+        dataset, siblings = _read_arrays(used, layouts, request), used + layouts
     else:
         texts = {path: _texts_of(path, magic[path], request) for path in magic}
         plates = {path: [*filter(export.has_wells, texts[path])] for path in texts}
         if used := [path for path in plates if plates[path]]:
-            dataset = replicates.read([text for path in used for text in plates[path]], request)
+            dataset = _read_wells([text for path in used for text in plates[path]], request)
         elif used := [path for path in texts if any(map(htseq.has_one_count_a_row, texts[path]))]:
             dataset = htseq.read([texts[path][0] for path in used], request)
         else:
@@ -116,7 +126,7 @@ def _texts_of(path: Path, magic: bytes, request: Request) -> list[Text]:
     if request.sheet and request.sheet.source == str(path):
         return []
     # Instruments' own files are zips too, so the name counts here.
-    if path.suffix.lower() in (".xls", ".xlsx", ".ods") and excel.is_workbook(path):
+    if path.suffix.lower() in (".xls", ".xlsx", ".ods") and is_workbook(path):
         return _worksheets(excel.Workbook(path), request)
     try:
         return [] if magic.startswith(b"%PDF") else [open_text(path)]
@@ -133,6 +143,18 @@ def _read_stored(folder: Path, request: Request) -> Dataset:
             "model's. Give the CEL files themselves."
         )
     return dataset
+
+
+def _read_arrays(cel_files: list[Path], layouts: list[Path], request: Request) -> Dataset:
+    from sigfold.readers.affymetrix import arrays  # Several modules, which few commands need.
+
+    return arrays.read(cel_files, layouts, request)
+
+
+def _read_wells(plates: list[Text], request: Request) -> Dataset:
+    from sigfold.readers.qpcr import replicates  # Likewise.
+
+    return replicates.read(plates, request)
 
 
 def _no_values(source: object, what: str, remedy: str) -> InputError:

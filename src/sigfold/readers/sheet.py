@@ -12,6 +12,7 @@ from sigfold.readers.delimited import DelimitedFile
 from sigfold.readers.formats import cls, excel, geo, parquet
 from sigfold.readers.grid import Side, cells_of
 from sigfold.readers.request import SheetTable, check_sample_ids
+from sigfold.readers.signs import is_cls, is_series, is_workbook
 from sigfold.readers.text import Text, first_bytes, open_text
 from sigfold.storage.dataset_files import MANIFEST, StoredDataset
 from sigfold.storage.store import open_store
@@ -27,7 +28,7 @@ def read_sheet(path: Path, worksheet: str | None = None) -> SheetTable:
         return replace(sheet_of_frame(stored.samples), source=str(path))
     if first_bytes(path).startswith(parquet.MAGIC):
         return replace(sheet_of_frame(parquet.read_frame(path)), source=str(path))
-    if not excel.is_workbook(path):
+    if not is_workbook(path):
         return _sheet_of_text(open_text(path))
     book = excel.Workbook(path)
     text = book.named(worksheet) if worksheet else book.first_table(about_samples=True)
@@ -36,9 +37,9 @@ def read_sheet(path: Path, worksheet: str | None = None) -> SheetTable:
 
 
 def _sheet_of_text(text: Text) -> SheetTable:
-    if cls.is_cls(text):
+    if is_cls(text):
         return cls.read(text)
-    if geo.is_series(text):
+    if is_series(text):
         return geo.read_series_sheet(text)
     file = DelimitedFile(text, short_rows_allowed=True)
     rows = list(file.rows())

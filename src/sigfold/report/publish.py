@@ -14,10 +14,14 @@ from sigfold.findings.types import (
     Finding,
     RunFindings,
 )
-from sigfold.storage import report_files
-from sigfold.storage.results_folder import read_results
-from sigfold.storage.run_directory import RunDirectory
-from sigfold.storage.spreadsheet import encode_csv
+from sigfold.storage.records import encode_csv
+from sigfold.storage.run_directory import (
+    ENRICHMENT,
+    RunDirectory,
+    read_remark,
+    read_results,
+    store_report,
+)
 from sigfold.storage.store import Location, open_store
 
 OFF_VARIABLE = "SIGFOLD_NO_REPORT"
@@ -54,12 +58,12 @@ def publish(folder: Location, gene_sets: Location | None = None) -> str:
 
         enriched = None if gene_sets is None else enrichment_of_run(run, findings.result, gene_sets)
         if enriched is not None:
-            store.replace(report_files.ENRICHMENT, encode_csv(enriched))
+            store.replace(ENRICHMENT, encode_csv(enriched))
         make_page = partial(page, findings, enriched)
     from sigfold.report.render import render
 
-    html, files = render(make_page, report_files.read_remark(store))
-    return report_files.write_report(store, html, files)
+    html, files = render(make_page, read_remark(store))
+    return store_report(store, html, files)
 
 
 def publish_or_note(folder: Location, note: Callable[[str], None]) -> None:

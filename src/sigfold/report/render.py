@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from sigfold.report.canvas import styled
 from sigfold.report.page import Page
-from sigfold.storage.spreadsheet import encode_csv
+from sigfold.storage.records import encode_csv
 
 # Without dates, equal findings give equal files.
 _METADATA: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}

@@ -15,8 +15,7 @@ from sigfold.methods.registry import check_code_unchanged
 from sigfold.report.publish import publish_or_note
 from sigfold.scheduler.status import REPORTING, State, status_record
 from sigfold.storage.records import Record
-from sigfold.storage.report_files import has_report
-from sigfold.storage.run_directory import RunDirectory
+from sigfold.storage.run_directory import RunDirectory, has_report
 from sigfold.wording import count
 
 # Superseded: the lease or the job changed under us, so the run has to be planned afresh.

@@ -1,9 +1,10 @@
-"""JSON and Parquet files that carry a format version."""
+"""JSON and Parquet files that carry a format version, and CSV that R and Excel both open."""
 
 import hashlib
 import io
 import json
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,9 @@ PARQUET_METADATA = {b"sigfold_format_version": b"1"}
 Record = dict[str, Any]
 # For one kind of file: from format 1 to 2, from 2 to 3, and so on. With none, it is at format 1.
 Upgrades = Sequence[Callable[[Record], Record]]
+
+# Spreadsheets run a cell that starts like this, unless it is a plain number or a lone sign.
+_FORMULA = re.compile(r"[=@\t\r]|[+-](?!\d*\.?\d*$)")
 
 
 class DamagedFileError(InputError):
@@ -100,3 +104,19 @@ def read_frame(store: Store, key: str) -> "pd.DataFrame":
         return file.read(use_threads=False).to_pandas(use_threads=False)
     except (pa.ArrowException, OSError) as error:
         raise DamagedFileError(f"{store.location}/{key}", error) from error
+
+
+def encode_csv(table: "pd.DataFrame") -> bytes:
+    """Users' text stays text."""
+    text_columns = table.select_dtypes(exclude=["number", "bool"])
+    safe = table.assign(**{name: table[name].map(_as_text) for name in text_columns})
+    return safe.rename(columns=_as_text).to_csv(index=False, lineterminator="\n").encode()
+
+
+def _as_text(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def as_typed(cell: str) -> str:
+    """A cell of `encode_csv` as it was before."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell

@@ -10,16 +10,20 @@ model.json, provenance.json
 status.json, log.json, lease/   kept by the scheduler
 cancelled.json    there from `sigfold cancel` until the run is started again
 result.json       written last: a run is finished when it is there
-report.html, figures/   made from the findings afterwards
+report.html, figures/NAME.svg, .pdf, .csv   made from the findings afterwards, the page last
+remark.json       a line for the top of the report, such as that the data are simulated
+
+An evaluation, a comparison or an exploration has KIND.json, and then tables and a report alike.
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from sigfold.errors import InputError
-from sigfold.storage.journal import Journal
 from sigfold.storage.lease import Lease
 from sigfold.storage.records import (
     DamagedFileError,
@@ -27,20 +31,53 @@ from sigfold.storage.records import (
     Upgrades,
     decode,
     encode,
+    encode_csv,
     encode_frame,
     read_frame,
     read_record,
 )
-from sigfold.storage.report_files import withdraw_report
-from sigfold.storage.spreadsheet import encode_csv
 from sigfold.storage.store import Location, Store, open_store
 from sigfold.storage.upgrades import JOB_UPGRADES, MODEL_UPGRADES
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_STATUS, _LOG = "status.json", "log.json"
+_MOST_LINES = 1000
+
 JOB, RESULT, MODEL, PROVENANCE = "job.json", "result.json", "model.json", "provenance.json"
 _CANCELLED = "cancelled.json"
+
+REPORT, _REMARK, _FIGURES = "report.html", "remark.json", "findings/figures.json"
+ENRICHMENT = "tables/enrichment.csv"
+
+_KINDS = ("evaluation", "comparison", "exploration")
+
+
+class Journal:
+    """What a scheduler tells those who are not watching it: a status and a log, both kept small."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def status(self) -> Record:
+        return self._read(_STATUS)
+
+    def set_status(self, status: Record) -> None:
+        self._store.replace(_STATUS, encode(status))
+
+    def lines(self) -> list[str]:
+        return self._read(_LOG).get("lines", [])
+
+    def log(self, text: str) -> None:
+        """The file is written anew, because S3 cannot append."""
+        line = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S}Z  {text}"
+        self._store.replace(_LOG, encode({"lines": [*self.lines(), line][-_MOST_LINES:]}))
+
+    def _read(self, key: str) -> Record:
+        with suppress(DamagedFileError):  # No result depends on these files.
+            return read_record(self._store, key) or {}
+        return {}
 
 
 @dataclass(frozen=True)
@@ -196,3 +233,62 @@ class RunDirectory:
                 "Finish it with `sigfold resume`."
             )
         return content
+
+
+def has_report(store: Store) -> bool:
+    return REPORT in store.names()
+
+
+def store_report(store: Store, html: bytes, figures: Mapping[str, bytes]) -> str:
+    store.replace(_FIGURES, encode({"names": sorted({*_figures_written(store), *figures})}))
+    for name, content in figures.items():
+        store.replace(f"figures/{name}", content)
+    store.replace(REPORT, html)
+    return f"{store.location}/{REPORT}"
+
+
+def withdraw_report(store: Store) -> None:
+    """When findings change, so that nothing goes on showing the old ones."""
+    store.delete(REPORT)
+    store.delete(ENRICHMENT)
+    for name in _figures_written(store):  # Users keep their edited figures there too.
+        store.delete(f"figures/{name}")
+
+
+def _figures_written(store: Store) -> list[str]:
+    return (read_record(store, _FIGURES) or {}).get("names", [])
+
+
+def write_remark(store: Store, text: str) -> None:
+    store.replace(_REMARK, encode({"text": text}))
+
+
+def read_remark(store: Store) -> str:
+    return (read_record(store, _REMARK) or {}).get("text", "")
+
+
+def claim(store: Store, kind: str) -> None:
+    """Refuses a folder that holds anything but earlier findings of this kind."""
+    if read_claim(store, f"{kind}.json", kind, "--out") is None:
+        store.create(f"{kind}.json", encode({}))
+
+
+def write_results(
+    store: Store, kind: str, result: Record, tables: Mapping[str, "pd.DataFrame"]
+) -> None:
+    claim(store, kind)
+    write_tables(store, tables)
+    store.replace(f"{kind}.json", encode(result))
+
+
+def read_results(store: Store) -> tuple[str, Record, dict[str, "pd.DataFrame"]] | None:
+    """The kind, the findings and the tables. None if this is no such folder."""
+    for kind in _KINDS:
+        if (result := read_record(store, f"{kind}.json")) is None:
+            continue
+        if not result or not (tables := read_tables(store)):
+            raise InputError(
+                f"The {kind} in {store.location} is not complete. Repeat the command that made it."
+            )
+        return kind, result, tables
+    return None

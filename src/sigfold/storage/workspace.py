@@ -13,10 +13,9 @@ from dataclasses import asdict, dataclass
 from typing import Self
 
 from sigfold.errors import InputError
-from sigfold.storage.journal import Journal
 from sigfold.storage.lease import Lease
 from sigfold.storage.records import DamagedFileError, Record, encode, read_record
-from sigfold.storage.run_directory import RunDirectory, read_claim
+from sigfold.storage.run_directory import Journal, RunDirectory, read_claim
 from sigfold.storage.store import Location, open_store
 
 _SETTINGS = "workspace.json"

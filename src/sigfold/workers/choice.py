@@ -1,6 +1,6 @@
 """From the user's choice to a running back end. Each one's libraries are imported only here."""
 
-from sigfold.jobs.footprint import Footprint
+from sigfold.jobs.job import Footprint
 from sigfold.options.placement import Placement
 from sigfold.workers.backend import Backend
 

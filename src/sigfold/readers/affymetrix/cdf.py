@@ -9,9 +9,9 @@ import numpy as np
 
 from sigfold.errors import InputError
 from sigfold.readers.affymetrix.cursor import Cursor, parsing
+from sigfold.readers.signs import CDF_TEXT, is_cdf
 from sigfold.readers.text import read_bytes
 
-_TEXT, _BINARY = b"[CDF]", b"\x43\0\0\0"
 _PAIRS = {"AT", "TA", "CG", "GC"}  # A perfect match has the complement of the target's base.
 # Bytes that later versions add to each block's header and to each cell.
 _EXTRA_BYTES = {1: (0, 0), 2: (4, 4), 3: (6, 4)}
@@ -25,16 +25,12 @@ class Layout:
     probe_sets: dict[str, list[int]]  # The cell at (x, y) is number x + y * n_columns.
 
 
-def is_cdf(magic: bytes) -> bool:
-    return magic.startswith((_TEXT, _BINARY))
-
-
 def read_cdf(path: Path) -> Layout:
     content = read_bytes(path)
     if not is_cdf(content):
         raise InputError(f"{path} is not a CDF file. Give --cdf the chip's layout, text or binary.")
     with parsing(path):
-        layout = _text(content) if content.startswith(_TEXT) else _binary(content, path)
+        layout = _text(content) if content.startswith(CDF_TEXT) else _binary(content, path)
         cells = [cell for probes in layout.probe_sets.values() for cell in probes]
         if not cells or min(cells) < 0 or max(cells) >= layout.n_columns * layout.n_rows:
             raise ValueError("it has no expression probes, or some lie off the chip")

@@ -9,9 +9,8 @@ import numpy as np
 
 from sigfold.arrays import Floats
 from sigfold.readers.affymetrix.cursor import Cursor, parsing
+from sigfold.readers.signs import CEL_BINARY, CEL_TEXT
 from sigfold.readers.text import read_bytes
-
-_TEXT, _BINARY, _CONSOLE = b"[CEL]", b"\x40\0\0\0\x04\0\0\0", b"\x3b\x01"
 
 
 @dataclass(frozen=True)
@@ -22,15 +21,14 @@ class Scan:
     intensities: Floats  # The cell at (x, y) is number x + y * n_columns.
 
 
-def is_cel(magic: bytes) -> bool:
-    is_console = magic.startswith(_CONSOLE) and b"affymetrix-calvin-intensity" in magic
-    return is_console or magic.startswith((_TEXT, _BINARY))
-
-
 def read_cel(path: Path) -> Scan:
     content = read_bytes(path)
     read = (
-        _text if content.startswith(_TEXT) else _binary if content.startswith(_BINARY) else _console
+        _text
+        if content.startswith(CEL_TEXT)
+        else _binary
+        if content.startswith(CEL_BINARY)
+        else _console
     )
     with parsing(path), np.errstate(invalid="ignore"):
         scan = read(content)

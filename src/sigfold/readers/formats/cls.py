@@ -8,12 +8,6 @@ from sigfold.readers.text import Text
 from sigfold.wording import listing
 
 
-def is_cls(text: Text) -> bool:
-    has_sizes = re.fullmatch(r"[0-9]+\s+[0-9]+\s+1", text.opening)
-    has_names = "".join(text.head[1:2]).lstrip().startswith("#")
-    return bool(has_sizes and has_names) or text.opening.lower() == "#numeric"
-
-
 def read(text: Text) -> SheetTable:
     first, *lines = filter(None, map(str.strip, text.lines()))
     columns = _profiles(lines) if first.startswith("#") else _classes(first, lines, text.source)

@@ -11,16 +11,12 @@ from pathlib import Path
 from sigfold.errors import InputError
 from sigfold.readers.cells import caseless, to_text
 from sigfold.readers.limits import MAX_WHOLE_BYTES, MAX_WORKSHEET_CELLS, check_size
-from sigfold.readers.text import Text, first_bytes, read_bytes
+from sigfold.readers.signs import ZIP
+from sigfold.readers.text import Text, read_bytes
 from sigfold.wording import listing, suggestion
 
-_ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _ABOUT_SAMPLES = re.compile(r"(?i)sample|pheno|meta|clinic|design|patient")
 _ABOUT_THE_FILE = re.compile(r"(?i)read.?me|notes?$|info|legend|contents|cover")
-
-
-def is_workbook(path: Path) -> bool:
-    return first_bytes(path).startswith((_ZIP, _OLD_EXCEL))
 
 
 class Workbook:
@@ -31,7 +27,7 @@ class Workbook:
         self._texts: dict[str, Text] = {}
         content = read_bytes(path)
         try:
-            if content.startswith(_ZIP):
+            if content.startswith(ZIP):
                 self._check_size(zipfile.ZipFile(io.BytesIO(content)))
             self._book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         except self._errors as error:

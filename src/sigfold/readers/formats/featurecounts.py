@@ -1,32 +1,25 @@
 """featureCounts: a gene's place and length, then a column for each alignment file."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
 
 from sigfold.readers.delimited import DelimitedFile, Row, split_rows
+from sigfold.readers.grid import read_grid
 from sigfold.readers.matrix import to_dataset
 from sigfold.readers.request import Request, ids_of_paths
-from sigfold.readers.streaming import read_grid
+from sigfold.readers.signs import FEATURECOUNTS_HEADER
 from sigfold.readers.text import Text
 from sigfold.storage.dataset import Dataset
 
-_HEADER = re.compile(r'"?Geneid"?([\t,;])"?Chr\W+Start\W+End\W+Strand\W+Length\W')
 _N_ANNOTATIONS = 5
-
-
-def is_featurecounts(text: Text) -> bool:
-    return any(map(_HEADER.match, text.head))
-
-
-def is_summary(text: Text) -> bool:
-    return [line.partition("\t")[0] for line in text.head[:2]] == ["Status", "Assigned"]
 
 
 def read(text: Text, request: Request) -> Dataset:
     lines = enumerate(text.lines())
-    start, delimiter = next((k, found[1]) for k, line in lines if (found := _HEADER.match(line)))
+    start, delimiter = next(
+        (k, found[1]) for k, line in lines if (found := FEATURECOUNTS_HEADER.match(line))
+    )
     header: Row = next(split_rows(text.part(start), delimiter))
     file = DelimitedFile(text.part(header.number, delimiter=delimiter), header=header)
     grid = read_grid(file, request.options.decimal or ".")

@@ -8,17 +8,13 @@ import numpy as np
 
 from sigfold.errors import InputError
 from sigfold.readers.delimited import DelimitedFile, find_delimiter, split_rows, wrong_width
+from sigfold.readers.grid import read_grid
 from sigfold.readers.matrix import to_dataset
 from sigfold.readers.request import Request
-from sigfold.readers.streaming import read_grid
 from sigfold.readers.text import Text, truncated
 from sigfold.storage.dataset import Dataset
 
 _NO_VALUE = "-666"  # The Connectivity Map's mark, in annotations.
-
-
-def is_gct(text: Text) -> bool:
-    return re.fullmatch(r'#1\.[23][\s",;]*', text.opening) is not None
 
 
 def read(text: Text, request: Request) -> Dataset:

@@ -9,28 +9,15 @@ import numpy as np
 
 from sigfold.errors import InputError
 from sigfold.readers.delimited import DelimitedFile, find_delimiter, split_rows
+from sigfold.readers.grid import read_grid
 from sigfold.readers.matrix import to_dataset
 from sigfold.readers.request import Request, SheetTable
-from sigfold.readers.streaming import read_grid
 from sigfold.readers.text import Text, truncated
 from sigfold.storage.dataset import Dataset, Sheet
 from sigfold.wording import provided
 
 _LINKS = ("geo_accession", "supplementary_file", "relation")
 _PAIR = re.compile(r"([^:]+):\s*(.*)|([^=]+)=\s*(.*)", re.DOTALL)
-
-
-def is_series(text: Text) -> bool:
-    tags = ("!series_", "!sample_")
-    return not is_soft(text) and any(
-        line.lstrip('"').lower().startswith(tags) for line in text.head
-    )
-
-
-def is_soft(text: Text) -> bool:
-    return bool(
-        re.match(r"(?i)\^(database|dataset|platform|series|sample|annotation)", text.opening)
-    )
 
 
 def read_series(text: Text, request: Request) -> Dataset:

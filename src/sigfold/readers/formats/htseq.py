@@ -8,11 +8,10 @@ import numpy as np
 
 from sigfold.errors import InputError
 from sigfold.readers.delimited import DelimitedFile, Row, find_delimiter, names_ids, split_rows
-from sigfold.readers.grid import Grid, Side
+from sigfold.readers.grid import Grid, Side, read_grid
 from sigfold.readers.limits import check_values
 from sigfold.readers.matrix import TALLY, to_dataset
 from sigfold.readers.request import Request, ids_of_paths
-from sigfold.readers.streaming import read_grid
 from sigfold.readers.text import Text, truncated
 from sigfold.storage.dataset import Dataset
 from sigfold.wording import count, listing

@@ -7,10 +7,9 @@ import numpy as np
 
 from sigfold.readers.cells import DecimalMark, decimal_mark, to_numbers, to_text
 from sigfold.readers.delimited import DelimitedFile, names_ids
-from sigfold.readers.grid import Grid, Side
+from sigfold.readers.grid import Grid, Side, read_grid
 from sigfold.readers.matrix import to_dataset
 from sigfold.readers.request import Request
-from sigfold.readers.streaming import read_grid
 from sigfold.readers.text import Text
 from sigfold.storage.dataset import Dataset
 
