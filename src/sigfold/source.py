@@ -6,6 +6,7 @@ import sys
 from functools import cache
 from glob import glob
 from pathlib import Path
+from types import FunctionType, ModuleType
 
 from sigfold.errors import RunError
 from sigfold.version import __version__
@@ -15,8 +16,27 @@ _LIBRARIES = ("numpy", "scipy", "numba")
 _DIGESTS: dict[str, str] = {}
 
 
-def package_of(defined: type) -> str:
-    return defined.__module__.partition(".")[0]
+def package_of(defined: object) -> str:
+    """Of a module, a class or a function."""
+    name = defined.__name__ if isinstance(defined, ModuleType) else defined.__module__
+    return (name or "").partition(".")[0]
+
+
+@cache
+def packages_behind(defined: type) -> tuple[str, ...]:
+    """Those of a class and its bases, and those that their modules import, beyond `build`."""
+    bases = [base for base in defined.__mro__ if _is_foreign(package_of(base))]
+    imported = {
+        package_of(value)
+        for base in bases
+        for value in vars(sys.modules[base.__module__]).values()
+        if isinstance(value, ModuleType | type | FunctionType)
+    }
+    return tuple(dict.fromkeys([*map(package_of, bases), *sorted(filter(_is_foreign, imported))]))
+
+
+def _is_foreign(package: str) -> bool:
+    return package not in {"", "sigfold", *_LIBRARIES, *sys.stdlib_module_names}
 
 
 def digest(package: str) -> str:

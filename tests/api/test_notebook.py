@@ -9,6 +9,7 @@ import warnings
 from types import SimpleNamespace
 
 import click
+import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
@@ -78,6 +79,8 @@ def test_a_type_checker_sees_the_keywords(tmp_path):
         ({"panel_size": 0}, "`panel_size`: it should be auto"),
         ({"folds": 30}, "small classes with `classes`, or use folds=20."),
         ({"floor": 2}, "`floor` and `cap` are for linear values"),
+        ({"set": {"penalty": -1}}, "set['penalty'] cannot be -1"),
+        ({"ignore_flags": "maybe"}, "`ignore_flags` cannot be 'maybe'"),
         ({"floor": 2}, "or add scale='linear'."),
         ({"batch_method": "combat"}, "batch_method='combat' needs the batches"),
         ({"where": "outcome=--folds"}, "where='outcome=--folds': no sample has '--folds' there"),
@@ -238,3 +241,20 @@ def test_the_command_names_it_too_and_nothing_else_is_named(cli, cohort, files):
     with warnings.catch_warnings(action="error", category=sigfold.IgnoredOptionWarning):
         options = {"outcome": "outcome", "leave_out": "site", "permutations": 0}
         sigfold.compare(cohort.expression, samples, methods="greedy", statistic="error", **options)
+
+
+def test_a_series_hides_no_column_that_another_option_means(cohort):
+    sheet = cohort.samples.assign(age=np.arange(len(cohort.samples)) + 20)
+    options = {"where": "age<50", "permutations": 0}
+    result = sigfold.run(cohort.expression, sheet, outcome=np.log(sheet["age"]), **options)
+    assert result.findings["n_samples"] == 30
+    with pytest.raises(sigfold.InputError, match="`batch` is written with the names of columns"):
+        run(cohort, batch=sheet["age"])
+
+
+def test_a_boolean_outcome_and_a_series_of_calls(cohort):
+    is_case = cohort.samples["outcome"] == "case"
+    result = sigfold.run(cohort.expression, outcome=is_case, positive=False, permutations=0)
+    assert result.findings["positive"] == "False"
+    calls = result.predict(cohort.expression).set_index("sample")["prediction"]
+    assert sigfold.evaluate(calls, is_case).findings["n_correct"] > 0.8 * len(calls)

@@ -116,3 +116,13 @@ def test_an_upgrade_under_a_live_process_stores_nothing(other_code, files, tmp_p
     )
     assert "have changed since this process loaded them" in other_code(script)
     assert not (tmp_path / "run" / "tasks").exists()
+
+
+def test_a_finished_run_is_no_answer_for_an_edited_sheet(other_code, files, tmp_path):
+    sheet = sigfold.read_dataset(*files).samples
+    sheet.assign(unit=[k // 2 for k in range(len(sheet))]).to_csv(path := tmp_path / "units.csv")
+    options = OPTIONS | {"permutations": 0, "subject": "unit", "out": str(tmp_path / "run")}
+    assert other_code(f"sigfold.run({str(files[0])!r}, {str(path)!r}, **{options})") == ""
+    sheet.assign(unit=[k // 3 for k in range(len(sheet))]).to_csv(path)
+    with pytest.raises(sigfold.InputError, match="What changed: which samples share a subject"):
+        sigfold.run(files[0], path, **options)

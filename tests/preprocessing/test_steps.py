@@ -119,13 +119,15 @@ def test_steps_learn_from_training_alone_and_their_frozen_form_takes_one_sample(
     X = (rng.normal(size=(30, 40)) + batches[:, None]).round(1)
     X[batches == 0, 0] = 1.0
     X[rng.random(X.shape) < 0.05 * has_gaps] = np.nan
+    if has_gaps and options != {"normalize": "quantile"}:
+        X[:, 5] = np.where(np.arange(30) % 9, 0.5, np.nan)  # Constant, until held-out ones change.
     sheet = {"batch": batches, "age": rng.normal(size=30)}
     fitted, with_other_held_out = (
         pipeline(values, sheet, 25, **options).fit(train)
         for values in (X, np.where(train[:, None], X, -3 * X))
     )
     matrix, frozen = fitted.matrix(), fitted.freeze(genes)
-    assert_array_equal(np.isfinite(matrix), np.isfinite(X[:, :25]))
+    assert_array_equal(np.delete(np.isnan(matrix) ^ np.isnan(X[:, :25]), 5, axis=1), False)
     assert frozen == with_other_held_out.freeze(genes)
 
     panel_first = [*genes, *sorted(set(range(40)) - set(genes))]

@@ -75,7 +75,16 @@ def test_a_folder_of_htseq_files(write, tmp_path):
     assert (dataset.sample_ids, dataset.gene_ids, dataset.scale) == ([*"ab"], [*"ABC"], "counts")
     assert_array_equal(dataset.values, [[5, 0, 7], [1, 2, 7]])
     assert "Passed over in the folder: README." in dataset.notes
-    for content, cause in ((HTSEQ[:8], "truncated"), (HTSEQ[4:], "different genes"), ("", "empty")):
+    with (tmp_path / "f" / "reads.cram").open("wb") as reads:
+        reads.truncate(5 << 30)  # Sparse, and larger than any text may be.
+    assert sigfold.read_dataset(tmp_path / "f").sample_ids == [*"ab"]
+    damaged = HTSEQ * 100 + "\0" * 9, "not a text file"
+    for content, cause in (
+        (HTSEQ[:8], "truncated"),
+        (HTSEQ[4:], "different genes"),
+        ("", "empty"),
+        damaged,
+    ):
         write("f/c.txt", content)
         with pytest.raises(sigfold.InputError, match=rf"c\.txt.*{cause}"):
             sigfold.read_dataset(tmp_path / "f")

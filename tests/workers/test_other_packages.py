@@ -69,3 +69,16 @@ def test_a_package_that_cannot_load_spoils_no_other_method(lab, site):
     assert "cannot be loaded" in lab.start("run", *lab.job, *QUICK, "--dry-run").ends(2)
     refusal = lab.start("run", *lab.job, "--method", "ktsp", "--force-genes", "G00001", "--dry-run")
     assert "These do: greedy" in refusal.ends(2)
+
+
+def test_a_method_that_builds_on_another_package_counts_its_code_too(lab, site):
+    (site / "heir.py").write_text("import sigfold_centroid as c\nclass Heir(c.Centroid): ...\n")
+    (metadata := site / "heir-1.dist-info").mkdir()
+    (metadata / "METADATA").write_text("Name: heir\nVersion: 1\n")
+    (metadata / "entry_points.txt").write_text("[sigfold.methods]\nheir = heir:Heir\n")
+    run = "run", *lab.job, "--method", "heir", "--no-report", "--out", lab.run, "--permutations"
+    lab.start(*run, 2).ends()
+    assert "Called" in lab.start("predict", lab.run, lab.job[0], "--out", "calls.csv").ends()
+    with (site / "sigfold_centroid.py").open("a") as module:
+        module.write("# Edited.\n")
+    assert "finished by other code" in lab.start(*run, 4).ends(2)

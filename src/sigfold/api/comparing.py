@@ -94,7 +94,7 @@ def compare(
         folder = open_store(location)
         jobs = _plan_each(arguments, specs, folder, watcher)
         if closed := [name for name, job in jobs.items() if job.plan.is_closed]:
-            return _stored(folder, list(jobs), closed)
+            return _stored(folder, list(jobs), closed, watcher)
         total = combined([cost_on(job.plan, placement) for job in jobs.values()])
         if total.needs_consent and not placement.yes and not watcher.accepts(total):
             raise InputError(f"Not started. {total} To go ahead as it is, add --yes.")
@@ -154,7 +154,7 @@ def _finish_each(
     return Comparison(compare_runs(typed, out_of_fold), runs)
 
 
-def _stored(folder: Store, methods: list[str], closed: list[str]) -> Comparison:
+def _stored(folder: Store, methods: list[str], closed: list[str], watcher: Watcher) -> Comparison:
     """The comparison that other code made, if it is the one that was asked for."""
     stored = read_record(folder, "comparison.json") or {}
     if closed != methods or list(stored.get("methods", ())) != methods:
@@ -162,6 +162,7 @@ def _stored(folder: Store, methods: list[str], closed: list[str]) -> Comparison:
             f"{folder.location} holds runs that other code finished ({listing(closed)}), and "
             "results of different code are never compared. Give --out a new folder."
         )
+    watcher.warn(f"{folder.location} was finished by other code. These are its results, unchanged.")
     runs = {name: load(folder.at(name).location) for name in methods}
     return Comparison(ComparisonResult.of_record(stored, folder.location), runs)
 

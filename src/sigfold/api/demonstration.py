@@ -13,6 +13,7 @@ from sigfold.api.runs import run
 from sigfold.api.signatures import RunKeywords, with_keywords_of
 from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError
+from sigfold.methods.registry import code_of
 from sigfold.options.placement import Placement
 from sigfold.options.spec import Spec
 from sigfold.report.publish import publish_or_note
@@ -127,6 +128,8 @@ def demo(
         no_report=True,
         **{**usual, **options},
     )
+    if result.typed.provenance.code != code_of(result.typed.result.method):
+        out = None  # Other code finished that folder, so it stays as it is.
     if out is not None:
         report(out)
     evaluation = None

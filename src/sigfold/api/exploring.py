@@ -67,7 +67,7 @@ def explore(
         *Spec.model_fields,
         *Placement.model_fields,
     } - ExploreKeywords.__annotations__.keys()
-    if passed_over := sorted(for_runs & given.options.keys()):
+    if passed_over := sorted(for_runs & given.options.keys()) + ["out"] * bool(given.out):
         warn_ignored(f"In the job file, these are for a run alone: {listing(passed_over, 20)}.")
     own = {key: value for key, value in given.options.items() if key not in for_runs}
     spec, chosen = split_explore_options(own)

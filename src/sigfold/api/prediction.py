@@ -113,7 +113,7 @@ class Evaluation(Shown):
 
 @with_keywords_of(EvaluateOptions)
 def evaluate(
-    predictions: Location | pd.DataFrame,
+    predictions: Location | pd.DataFrame | pd.Series,
     samples: Source | None = None,
     *,
     out: Location | None = None,
@@ -125,9 +125,9 @@ def evaluate(
 
     Parameters
     ----------
-    predictions : path or DataFrame
+    predictions : path, DataFrame or Series
         The file that `predict` wrote, or the table that it returned. Others, with columns
-        `sample` and `prediction`, are judged as unsealed.
+        `sample` and `prediction` or as a Series by sample, are judged as unsealed.
     samples : path, DataFrame, Series or AnnData
         The truth. It may be left out if `outcome` is a Series.
     out : path, optional
@@ -140,6 +140,8 @@ def evaluate(
     chosen = check(EvaluateOptions, given)
     if not sheets:
         raise InputError("The truth is needed: give `samples`, or a Series as --outcome.")
+    if isinstance(predictions, pd.Series):
+        predictions = predictions.to_frame("prediction")
     if isinstance(predictions, pd.DataFrame):
         submitted = Submitted.in_table(predictions, chosen.unsealed)
     else:

@@ -14,6 +14,7 @@ from sigfold.api.watcher import Watcher
 from sigfold.errors import InputError
 from sigfold.jobs.job import Job
 from sigfold.jobs.prepare import register
+from sigfold.options.keywords import warn_ignored
 from sigfold.options.placement import Placement, read_placement, split_options
 from sigfold.options.spec import Spec
 from sigfold.readers.cohort import Source
@@ -56,6 +57,10 @@ def submit(
     arguments = Arguments.of(expression, samples, options)
     if hasattr(arguments.options.get("method"), "fit"):
         raise InputError("An estimator runs in this process alone, so cannot be queued. Use `run`.")
+    if arguments.out is not None:
+        warn_ignored(
+            "The job file's `out` has no effect here: a queued run is kept in --workspace."
+        )
     watcher, space = watcher or Watcher(), Workspace(workspace)
     spec, placement = split_options(arguments.options, space.settings())
     named = None if name is None else space.run(name)

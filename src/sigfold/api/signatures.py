@@ -6,12 +6,12 @@ A type checker reads the classes here. Names, defaults and descriptions are thos
 
 import inspect
 import os
+import re
 import textwrap
 from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from typing import Any, Literal, Protocol, TypeAlias, TypedDict, get_args
 
-import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
@@ -28,6 +28,11 @@ Several = str | Iterable[str]  # As a list, or with commas between them.
 GeneList = FilePath | Iterable[FilePath]  # Ids, files of ids, runs' folders or results.
 Assigned = Mapping[str, Any] | str | Iterable[str]
 SheetColumn: TypeAlias = str | pd.Series  # Its name, or its values by sample.
+
+_READ_COLUMNS = (
+    *("where", "derive", "subject", "batch", "adjust", "strata"),
+    *("covariates", "candidates", "subgroups", "leave_out"),
+)
 
 
 class ReadKeywords(TypedDict, total=False):
@@ -192,25 +197,44 @@ def _documentation(fields: Mapping[str, FieldInfo]) -> str:
 
 
 def with_series_as_columns(
-    samples: Source | None, options: Mapping[str, Any]
+    samples: Source | None, options: Mapping[str, Any], has_own_sheet: bool = False
 ) -> tuple[tuple[Source, ...], dict[str, Any]]:
     """A Series given as the outcome or the event joins the sheet, and the option names it.
 
-    One that is given in the sheet's place is the outcome.
+    One that is given in the sheet's place is the outcome. `has_own_sheet` says whether the
+    expression data may bring columns too.
     """
     sheets, options = each_sheet(samples), dict(options)
     if isinstance(samples, pd.Series) and "outcome" not in options:
         sheets, options["outcome"] = [], samples
-    taken: list[object] = []
+    # Arithmetic keeps a Series' name, so it must not hide the column that another option means.
+    in_use = _text_of(options) if sheets or has_own_sheet else ""
     for key in ("outcome", "event"):
         if isinstance(values := options.get(key), pd.Series):
-            is_named = isinstance(values.name, str) and values.name not in taken
-            options[key] = values.name if is_named else key
+            names = values.name, key, f"given {key}"
+            free = (name for name in names if isinstance(name, str) and not _is_in(name, in_use))
+            options[key] = next(free, names[-1])
             sheets.append(values.to_frame(options[key]))
-        elif isinstance(values, np.ndarray | list):
+            in_use += f" {options[key]}"
+        elif pd.api.types.is_list_like(values):
             raise InputError(
                 f"{flag(key)} is a column's name, or a Series. Samples are matched by id, so put "
                 "these values in a Series whose index names them."
             )
-        taken.append(options.get(key))
+    for key in _READ_COLUMNS:
+        if isinstance(options.get(key), pd.Series):
+            raise InputError(
+                f"{flag(key)} is written with the names of columns. Add these values to the "
+                "sample sheet, and name them."
+            )
     return tuple(sheets), options
+
+
+def _is_in(name: str, text: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.IGNORECASE))
+
+
+def _text_of(options: Mapping[str, Any]) -> str:
+    """Of those that may name columns."""
+    given = (options.get(key) for key in ("outcome", "event", *_READ_COLUMNS))
+    return " ".join(str(each) for each in given if isinstance(each, str | list | tuple))

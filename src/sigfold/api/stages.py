@@ -6,6 +6,8 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
+import pandas as pd
+
 from sigfold.api.result import Result, load
 from sigfold.api.signatures import with_series_as_columns
 from sigfold.api.watcher import Watcher
@@ -62,7 +64,8 @@ class Arguments:
         for key in options.keys() & _GENE_LISTS:
             if isinstance(result := options[key], Result) and result.location is None:
                 options[key] = result.model.panel_genes
-        sheets, options = with_series_as_columns(samples, options)
+        has_own_sheet = not isinstance(expression, pd.DataFrame)
+        sheets, options = with_series_as_columns(samples, options, has_own_sheet)
         out_in_file, no_report_in_file = options.pop("out", None), options.pop("no_report", False)
         out = out_in_file if out is None else out
         return cls(expression, sheets, out, no_report or no_report_in_file, options)
@@ -111,6 +114,11 @@ def estimator_as_method(options: dict[str, Any]) -> Iterator[dict[str, Any]]:
     if not hasattr(estimator := options.get("method"), "fit"):
         yield options
         return
+    if isinstance(estimator, type):
+        raise InputError(
+            f"--method is the class {estimator.__name__}. Give an estimator, as in SVC(); or the "
+            "name of an installed method (see adding-a-method.md)."
+        )
     in_process = {"backend": "local", "workers": 1}
     for name in ("backend", "workers", "address", "slurm"):
         if name in options and options[name] != in_process.get(name):
@@ -191,5 +199,5 @@ def load_unchanged(run: RunDirectory, code: str, watcher: Watcher) -> Result:
             f"{finished}, and some of its findings are lost. Restore them from a copy; or delete "
             f"its {RESULT} and resume it, to compute it all again."
         )
-    watcher.note(f"{finished}. These are its results, unchanged.")
+    watcher.warn(f"{finished}. These are its results, unchanged.")
     return load(run.location)

@@ -14,7 +14,7 @@ class Watcher:
         pass
 
     def warn(self, text: str) -> None:
-        """Something failed that the results don't depend on."""
+        """Something is not as it was asked for, though the results are sound."""
         logging.getLogger("sigfold").warning(text)
 
     def accepts(self, estimate: "Cost") -> bool:

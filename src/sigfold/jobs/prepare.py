@@ -26,6 +26,9 @@ _DATA = {
     "values_sha256": "the expression values, or which samples and genes are analysed",
     "sheet_sha256": "the sample sheet's variables",
     "given_outcome": "the samples' outcomes",
+    "design": "which samples share a subject, a batch or a stratum",
+    "splitter": "how samples are held out",
+    "forced": "the forced genes",
 }
 
 

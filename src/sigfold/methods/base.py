@@ -68,14 +68,14 @@ class Predictor(PlainData, ABC):
         return [f"A model of {names} with no short formula; model.json has its constants."]
 
     @staticmethod
-    def of(record: dict[str, Any], package: str) -> "Predictor":
-        """The inverse of `record`, for a method of this package, which has been imported."""
+    def of(record: dict[str, Any], packages: Sequence[str]) -> "Predictor":
+        """The inverse of `record`, for a method of these packages, which have been imported."""
         constants = dict(record)
         name = constants.pop("type", None)
-        for source in (package, "sigfold"):  # Two other packages may well use one name.
+        for source in (*packages, "sigfold"):  # Two other packages may well use one name.
             for each in _descendants(Predictor):
                 if each.__name__ == name and package_of(each) == source:
-                    return each.model_validate(constants, context=package)
+                    return each.model_validate(constants, context=packages)
         raise ValueError(f"there is no predictor {name!r}")
 
 
@@ -87,7 +87,7 @@ def _descendants(parent: type[Any]) -> Iterator[type[Predictor]]:
 
 
 def _inner_predictor(value: Any, info: ValidationInfo) -> Predictor:
-    return value if isinstance(value, Predictor) else Predictor.of(value, str(info.context))
+    return value if isinstance(value, Predictor) else Predictor.of(value, info.context or ())
 
 
 def formula_part(

@@ -1,7 +1,7 @@
 """Checks that a method keeps the contract on which a run's honesty rests."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from sigfold.methods.base import Fits, Method, Predictor
 from sigfold.methods.problems import GeneMatrix, Problems
 from sigfold.methods.registry import method_named
 from sigfold.options.fields import check
-from sigfold.source import package_of
+from sigfold.source import packages_behind
 from sigfold.validation.outcome import CensoredTime, Classes, Number, Outcome, Predictions
 from sigfold.validation.resampling import Design
 
@@ -54,8 +54,9 @@ def check_method(
         configured = method(settled, _PANEL_SIZE, _N_GENES, forced)
         try:
             check_configured(configured, method.view(settled, outcome))
-        except AssertionError as error:
-            raise AssertionError(f"{method.__name__}, on {outcome.kind}: {error}") from error
+        except Exception as error:  # It is another package's code, and may raise anything.
+            what = error if isinstance(error, AssertionError) else f"It raised {error!r}."
+            raise AssertionError(f"{method.__name__}, on {outcome.kind}: {what}") from error
 
 
 def check_configured(method: Method[Any], outcome: Outcome) -> None:
@@ -100,13 +101,13 @@ def check_configured(method: Method[Any], outcome: Outcome) -> None:
         "Its panel lacks a forced gene. Keep `self.forced`, or drop force_genes from `options`.",
     )
     _require(np.isfinite(fits.apparent()).all(), "Its own figure must be a number.")
-    predictor = _through_json(fits.predictor(1), package_of(type(method)))
+    predictor = _through_json(fits.predictor(1), packages_behind(type(method)))
     _check_predictor(predictor, X[:, panel], fits.predict(rows).take(1), outcome)
 
 
-def _through_json(predictor: Predictor, package: str) -> Predictor:
+def _through_json(predictor: Predictor, packages: Sequence[str]) -> Predictor:
     try:
-        return Predictor.of(json.loads(json.dumps(predictor.record(), allow_nan=False)), package)
+        return Predictor.of(json.loads(json.dumps(predictor.record(), allow_nan=False)), packages)
     except ValueError as error:
         raise AssertionError(
             "Its predictor must survive JSON: plain fields, finite numbers, and a class of the "

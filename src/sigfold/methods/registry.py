@@ -60,7 +60,7 @@ def _from_a_package(name: str) -> "type[Method[Any]]":
     targets = _installed().get(name, [])
     if not targets:
         raise InputError(
-            f"--method: there is no method {name!r}. {suggestion(name, offered_methods())} One "
+            f"There is no method {name!r}. {suggestion(name, offered_methods())} One "
             "from another package must be installed wherever it is used."
         )
     if len(targets) > 1:
@@ -76,7 +76,8 @@ def _from_a_package(name: str) -> "type[Method[Any]]":
         ) from error
     if not (isinstance(method, type) and issubclass(method, Method)):
         raise InputError(f"The method {name!r} is {targets[0]}, which is no subclass of Method.")
-    source.digest(source.package_of(method))  # Now, before an upgrade can change its files.
+    for package in source.packages_behind(method):
+        source.digest(package)  # Now, before an upgrade can change its files.
     return method
 
 
@@ -92,12 +93,13 @@ def _installed() -> dict[str, list[str]]:
 
 def code_of(name: str) -> str:
     """Names all the code behind this method's results. Only results of equal code are merged."""
-    package = source.package_of(method_named(name))
-    own = "" if package == "sigfold" else f", {package} {source.digest(package)}"
-    return f"sigfold {source.build()}{own}"
+    others = (
+        f"{each} {source.digest(each)}" for each in source.packages_behind(method_named(name))
+    )
+    return ", ".join([f"sigfold {source.build()}", *others])
 
 
 def check_code_unchanged(name: str) -> None:
     """Before a result of this method is stored under `code_of` it."""
-    for package in ("sigfold", source.package_of(method_named(name))):
+    for package in ("sigfold", *source.packages_behind(method_named(name))):
         source.check_unchanged(package)

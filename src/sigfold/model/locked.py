@@ -15,7 +15,7 @@ from sigfold.plain import Column, PlainData
 from sigfold.preprocessing.scaling import Scaling, scale_before
 from sigfold.preprocessing.step import Step
 from sigfold.preprocessing.steps import FrozenStep
-from sigfold.source import package_of
+from sigfold.source import packages_behind
 from sigfold.stats.calibration import Calibration
 from sigfold.storage.dataset import Scale
 from sigfold.storage.records import (
@@ -152,7 +152,7 @@ class LockedModel(PlainData):
 
     @cached_property
     def fitted(self) -> Predictor:
-        return Predictor.of(self.predictor, package_of(method_named(self.method)))
+        return Predictor.of(self.predictor, packages_behind(method_named(self.method)))
 
     @cached_property
     def training_inputs(self) -> Floats:

@@ -5,6 +5,7 @@ A value may be typed as text, or given as a list or a table from TOML or Python.
 
 import csv
 import os
+import reprlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, cast, get_args, get_origin
 
@@ -131,6 +132,8 @@ def check(model: type[Checked], values: Mapping[str, Any], prefix: str = "--") -
         values[key] = comma_separated(values[key])
         if not values[key]:  # As from an unset shell variable.
             raise InputError(f"--{key} is empty. Name some, or leave the option out.")
+    if isinstance(values.get("positive"), bool):  # The class of a column of True and False.
+        values["positive"] = str(values["positive"])
     try:
         return model(**values)
     except ValidationError as error:
@@ -151,4 +154,5 @@ def _plain(mistake: Mapping[str, Any], model: type[BaseModel], prefix: str) -> s
             return f"{name} is not known. {suggestion(key.rpartition('.')[2], model.model_fields)}"
         case "value_error":
             return f"{name.strip()}: {mistake['ctx']['error']}"
-    return f"{name} cannot be {mistake['input']!r}: {mistake['msg'].replace('Input', 'it', 1)}."
+    why = mistake["msg"].replace("Input", "it", 1)
+    return f"{name} cannot be {reprlib.repr(mistake['input'])}: {why}."

@@ -25,6 +25,9 @@ _PARTS = re.compile(
 )
 
 
+_AFTER_A_KEY = re.compile(r" (cannot be|is not known|is needed)")
+
+
 def in_keywords(text: str) -> str:
     """So `--folds 3` becomes `folds=3`, and a bare `--panel-size` becomes `panel_size`."""
     return _PARTS.sub(_reworded, text)
@@ -58,7 +61,9 @@ def _reworded(part: re.Match[str]) -> str:
     # What follows may be the option's value, or just the sentence's next word.
     rest = "" if value is None else f" {in_keywords(value)}"
     if field is not None and field.annotation is bool:
-        return f"{name}=True{rest}"
+        return f"`{name}`{rest}" if value in ("was", "cannot") else f"{name}=True{rest}"
+    if name in ("set", "slurm") and _AFTER_A_KEY.match(part.string, part.end()) and value:
+        return f"{name}[{value!r}]"
     if value is None or value.startswith("--"):
         return f"`{name}`{rest}"
     if re.fullmatch(rf"{_QUOTED}|[\d.]+", value):

@@ -3,7 +3,7 @@
 A sample's ranks never change, so each fold only looks its own reference up at them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -18,6 +18,7 @@ from sigfold.stats.quantiles import normalise_to, reference_distribution
 from sigfold.storage.dataset import Scale
 
 _SAMPLES_AT_ONCE = 32
+_FIRST_LOOK = 8  # Samples, among which nearly every gene is seen to vary.
 _RANKED: "WeakKeyDictionary[Values, Ranked]" = WeakKeyDictionary()
 
 
@@ -30,9 +31,14 @@ class QuantileNormalisation(Step):
         return spec.normalize == "quantile"
 
     def fit(self, values: Values, variables: Floats, fold: Fold) -> Fitted:
-        return _Normalised(Ranked.of(values, fold.n_candidates).fit(fold.train[None]))
+        ranked = Ranked.of(values, fold.n_candidates).filled_from(fold.train)
+        return _Normalised(ranked.fit(fold.train[None]), fold.train)
 
     def apply(self, constants: Constants, values: Floats, variables: Floats) -> Floats:
+        values, rows = values.copy(), constants["constant_rows"].astype(int)
+        values[rows] = np.where(
+            np.isnan(values[rows]), constants["constants"][:, None], values[rows]
+        )
         return normalise_to(values.T, constants["reference"]).T
 
     @property
@@ -47,12 +53,20 @@ class QuantileNormalisation(Step):
 @dataclass(frozen=True, eq=False)
 class _Normalised:
     quantiles: "Quantiles"
+    train: Bools
 
     def of(self, genes: Genes) -> Floats:
         return self.quantiles.values(0, genes)
 
     def constants(self, genes: list[int]) -> Constants:
-        return {"reference": self.quantiles.references[0]}
+        X = self.quantiles.ranked.X
+        in_assay_order = np.array([*genes, *np.setdiff1d(np.arange(X.shape[1]), genes)], int)
+        known = _constant_genes(X, self.train, in_assay_order)
+        return {
+            "reference": self.quantiles.references[0],
+            "constant_rows": np.argsort(in_assay_order)[list(known)],
+            "constants": np.array(list(known.values())),
+        }
 
 
 @dataclass(frozen=True)
@@ -61,6 +75,9 @@ class Ranked:
 
     X: Floats
     n_candidates: int
+    # A gap would move the ranks of the sample's other genes. In these genes it need not, since
+    # they are constant, and so its value is known.
+    constants: dict[int, float] = field(default_factory=dict)
 
     @classmethod
     def of(cls, values: Values, n_candidates: int) -> "Ranked":
@@ -68,6 +85,13 @@ class Ranked:
         if values not in _RANKED:
             _RANKED[values] = cls(values.of(slice(None)).T, n_candidates)
         return _RANKED[values]
+
+    def filled_from(self, train: Bools) -> "Ranked":
+        """With the constants of these samples. Folds nearly always agree, so the last is kept."""
+        constants = _constant_genes(self.X, train, self._genes_with_gaps)
+        if constants and not (self._last_filled and self._last_filled[0].constants == constants):
+            self._last_filled[:] = [replace(self, constants=constants)]
+        return self._last_filled[0] if constants else self
 
     def fit(self, train: Bools) -> "Quantiles":
         """train : (n_problems, n_samples)"""
@@ -81,7 +105,7 @@ class Ranked:
     def places(self) -> NDArray[Any]:
         """(n_candidates, n_samples) in a reference. Without gaps, all are whole or half places,
         and are given doubled."""
-        is_whole = not (np.isnan(self.X.sum(0)) & np.isnan(self._constants)).any()
+        is_whole = self._genes_with_gaps.size == len(self.constants)
         ranks = np.arange(self.X.shape[1], dtype=float)
         places = np.empty((self.n_candidates, len(self.X)), np.uint32 if is_whole else float)
         for first in range(0, len(self.X), _SAMPLES_AT_ONCE):
@@ -100,18 +124,29 @@ class Ranked:
         )
 
     def _filled(self, samples: slice) -> Floats:
-        """A gap would move the ranks of the sample's other genes. In a constant gene it need not,
-        since its value is known."""
-        values = np.array(self.X[samples], order="C")
-        np.copyto(values, self._constants, where=np.isnan(values))
+        values, genes = np.array(self.X[samples], order="C"), list(self.constants)
+        values[:, genes] = np.where(
+            np.isnan(values[:, genes]), [*self.constants.values()], values[:, genes]
+        )
         return values
 
     @cached_property
-    def _constants(self) -> Floats:
-        """The value of each gene that most samples have, and all of them alike; else NaN."""
-        by_gene = self.X.T
-        missing = in_blocks(lambda genes: np.isnan(by_gene[genes]).mean(1), *by_gene.shape)
-        return np.where(~varies(self.X) & (missing < 0.5), np.fmax.reduce(self.X, axis=0), np.nan)
+    def _genes_with_gaps(self) -> Ints:
+        return np.flatnonzero(np.isnan(self.X.sum(0)))
+
+    @cached_property
+    def _last_filled(self) -> list["Ranked"]:
+        return []
+
+
+def _constant_genes(X: Floats, train: Bools, genes: Ints) -> dict[int, float]:
+    """Those of these genes that most training samples have, and all of them alike."""
+    rows = np.flatnonzero(train)
+    genes = genes[~varies(X[np.ix_(rows[:_FIRST_LOOK], genes)])]
+    values = X[np.ix_(rows, genes)]
+    is_constant = ~varies(values) & (np.isnan(values).mean(0) < 0.5)
+    found = genes[is_constant], np.fmax.reduce(values, axis=0)[is_constant]
+    return dict(zip(*(each.tolist() for each in found), strict=True))
 
 
 class Quantiles(NamedTuple):

@@ -1,5 +1,6 @@
 """Which format a file or folder is, by its content."""
 
+import codecs
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +20,7 @@ from sigfold.readers.signs import (
     is_soft,
     is_workbook,
 )
-from sigfold.readers.text import NotTextError, Text, first_bytes, open_text
+from sigfold.readers.text import Text, first_bytes, open_text
 from sigfold.storage.dataset import Dataset
 from sigfold.storage.dataset_files import MANIFEST, read_dataset
 from sigfold.storage.store import open_store
@@ -128,10 +129,10 @@ def _texts_of(path: Path, magic: bytes, request: Request) -> list[Text]:
     # Instruments' own files are zips too, so the name counts here.
     if path.suffix.lower() in (".xls", ".xlsx", ".ods") and is_workbook(path):
         return _worksheets(excel.Workbook(path), request)
-    try:
-        return [] if magic.startswith(b"%PDF") else [open_text(path)]
-    except NotTextError:
-        return []
+    # Other files, such as the reads themselves, may be huge, so their first bytes decide.
+    is_utf16 = magic.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    is_binary = magic.startswith(b"%PDF") or (b"\0" in magic and not is_utf16)
+    return [] if is_binary else [open_text(path)]
 
 
 def _read_stored(folder: Path, request: Request) -> Dataset:

@@ -62,10 +62,6 @@ class Text:
         return self.head[0].strip().lstrip('"') if self.head else ""
 
 
-class NotTextError(InputError):
-    pass
-
-
 def open_text(path: Path) -> Text:
     """Goes through the file once, so that its size is known before anything is allocated."""
     n_lines, unbroken, encoding, chunk = 1, 0, None, b""
@@ -91,7 +87,7 @@ def _encoding_of(chunk: bytes, path: Path) -> str:
 
     found = UnicodeDammit(chunk, user_encodings=["utf-8", "cp1252", _ANY_BYTES])
     if found.original_encoding not in _CODECS or "\0" in (found.unicode_markup or ""):
-        raise NotTextError(f"{path} is not a text file. Save it as CSV or tab-separated text.")
+        raise InputError(f"{path} is not a text file. Save it as CSV or tab-separated text.")
     return _CODECS[found.original_encoding]
 
 

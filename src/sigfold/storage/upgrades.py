@@ -24,7 +24,7 @@ def _job_from_format_1(job: Record) -> Record:
 def _model_from_format_1(model: Record) -> Record:
     frozen = model.pop("frozen")
     constants = {
-        "quantile": {"reference": frozen["reference"]},
+        "quantile": {"reference": frozen["reference"], "constant_rows": [], "constants": []},
         "combat": dict(zip(("shifts", "stretches"), frozen["combat"] or (), strict=False)),
         "removal": dict(zip(("centres", "effects"), frozen["nuisance"] or (), strict=False)),
     }
