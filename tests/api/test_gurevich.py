@@ -81,8 +81,8 @@ def test_weights_restore_the_bands_that_early_censoring_distorts():
         ({}, {"cuts": "1264,500"}, "rising order"),
         ({}, {"cuts": "500,1264,3000"}, "'3000 or more' is empty"),
         ({}, {"cuts": "60,1264"}, "Move the cut later"),
-        ({}, {"baem": 2}, "`set` baem is not known. Did you mean 'beam'"),
-        ({}, {"stage2.modle": "linear"}, "stage2.modle is not known. Did you mean 'model'"),
+        ({}, {"baem": 2}, "baem'] is not known. Did you mean 'beam'"),
+        ({}, {"stage2.modle": "linear"}, "stage2.modle'] is not known. Did you mean 'model'"),
         ({}, {"stage2.model": "svm"}, "stage2.model=svm is for classes"),
     ],
 )

@@ -43,7 +43,7 @@ def test_predict_counts_each_kind_of_note(cli, study):
 def test_python_takes_a_result_and_evaluates_its_table(study):
     calls = sigfold.predict(study, "data")
     pd.testing.assert_frame_equal(calls, sigfold.predict("run", "data"))
-    assert str(sigfold.evaluate(calls, "data")).startswith("Not a blind test.")
+    assert sigfold.evaluate(calls, "data").findings["left_out"] == {"was in training": 40}
 
 
 def test_import_shows_what_each_column_holds(cli, study):
