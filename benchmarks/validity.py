@@ -7,6 +7,7 @@ performance on 1,500 further samples.
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from unittest import mock
 
@@ -16,11 +17,11 @@ import pandas as pd
 import sigfold
 from sigfold.findings.run import run_findings
 from sigfold.findings.types import RunFindings
-from sigfold.jobs.job import Job
 from sigfold.jobs.plan import Results
 from sigfold.jobs.prepare import prepare
 from sigfold.jobs.tasks import Resample
 from sigfold.options.spec import Spec
+from sigfold.preprocessing.scaling import scale
 from sigfold.procedure.fitting import Fitter
 from sigfold.procedure.folds import FoldValues
 from sigfold.simulation import SimulatedCohort, plant
@@ -134,8 +135,10 @@ def simulate(design: str, strength: float, seed: int, gaps: bool) -> SimulatedCo
 
 def true_values(findings: RunFindings, cohort: SimulatedCohort) -> dict[str, float]:
     result = sigfold.Result(findings, None)
-    samples = cohort.samples[N_SAMPLES:]
-    calls = result.predict(cohort.expression[N_SAMPLES:], samples).dropna(subset="prediction")
+    samples = cohort.samples[-N_NEW:]
+    calls = result.predict(cohort.expression[-N_NEW:], samples, ignore_shift=True).dropna(
+        subset="prediction"
+    )
     samples = samples.loc[calls["sample"]]
     values = samples["time" if "event" in samples else "outcome"].to_numpy(float)
     outcome = findings.model.outcome.for_samples(values, np.array(samples.get("event", 0), float))
@@ -153,32 +156,34 @@ def true_values(findings: RunFindings, cohort: SimulatedCohort) -> dict[str, flo
     }
 
 
-def run_in_memory(cohort: SimulatedCohort, options: dict) -> tuple[Job, Results]:
+def run_in_memory(
+    expression: pd.DataFrame, samples: pd.DataFrame, **options: object
+) -> RunFindings:
     """A run without its files or its cost estimate, which would take most of the time here.
 
     Of 19 permutations, one that does as well settles that p > 0.05, so it stops there.
     """
     with mock.patch.object(Fitter, "seconds_per_fit", return_value=1.0):
-        job, dataset = prepare(
-            cohort.expression[:N_SAMPLES], cohort.samples[:N_SAMPLES], Spec(early_stop=1, **options)
-        )
+        job, dataset = prepare(expression, samples, Spec(early_stop=1, **options))
+    values = scale(job.procedure.preprocessing.scaling, dataset.values.copy("F"), dataset.gene_ids)
+    dataset = replace(dataset, values=values)
     fitter, results = Fitter(job.procedure, FoldValues(job.procedure, dataset)), Results(job)
     for series, length in job.lengths.items():
         for start in range(0, length, 5):
             if not results.stopped_early:
                 task = Resample(series, start, min(start + 5, length))
                 results.add(task, fitter.compute(series, task.fits))
-    return job, results
+    return run_findings(job, results.fits(), job)
 
 
 def one_cohort(name: str, strength: float, seed: int) -> dict[str, float]:
     design, options = CASES[name]
     options = dict(options)
     cohort = simulate(design, strength, seed, options.pop("gaps", False))
-    job, results = run_in_memory(cohort, {"outcome": "outcome", "seed": seed} | SMALL | options)
-    row = {"significant": not any(results.as_good)}
+    options = {"outcome": "outcome", "seed": seed} | SMALL | options
+    findings = run_in_memory(cohort.expression[:N_SAMPLES], cohort.samples[:N_SAMPLES], **options)
+    row = {"significant": not findings.result.permutation.at_least_as_good}
     if strength:
-        findings = run_findings(job, results.fits(), job)
         for metric, truth in true_values(findings, cohort).items():
             _, low, high = findings.result.nested[metric]
             row |= {metric: low <= truth <= high, f"{metric} width": high - low}

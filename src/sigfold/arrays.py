@@ -94,3 +94,11 @@ def first_of_group(labels: ArrayLike) -> Ints:
     """For each label, the position of the first that equals it."""
     _, first, codes = np.unique(np.asarray(labels), return_index=True, return_inverse=True)
     return first[codes]
+
+
+def overlaps(samples: Bools, genes: Words) -> NDArray[np.uint16]:
+    """(n_problems, n_genes): how many of each problem's samples are in each gene's bitset."""
+    counts = np.zeros((len(samples), len(genes)), np.uint16)
+    for of_problems, of_genes in zip(bitsets(samples).T, genes.T, strict=True):
+        counts += np.bitwise_count(of_problems[:, None] & of_genes)
+    return counts

@@ -46,9 +46,9 @@ def with_covariate(seed, gene_effect):
 
 def test_the_p_value_tests_only_what_genes_add_to_covariates():
     options = {"covariates": "age,ward", "permutations": 39, "repeats": 2, "panel_size": 3}
-    p_values = [run(with_covariate(seed, 0), **options).p_value for seed in range(20)]
+    p_values = [run(with_covariate(seed, 0), **options).p_value for seed in range(40)]
     assert np.mean(p_values) > 0.35
-    assert sum(p <= 0.05 for p in p_values) <= 3
+    assert sum(p <= 0.05 for p in p_values) <= 5
     cohort = with_covariate(0, 2)
     result = run(cohort, **options)
     table = result.tables["comparison"].query("metric == 'auc'").set_index("model")
@@ -175,7 +175,6 @@ def test_the_audit_names_a_confounder_an_outlier_and_what_the_batch_predicts():
     assert audit.loc["ward", ["association", "p_value"]].tolist() == pytest.approx(
         [0.6, test.pvalue], rel=1e-5
     )
-    assert "0 to 1: ward (0.60). A panel" in " ".join(result.findings["notes"])
     assert result.tables["outliers"]["sample"].tolist() == ["S0009"]
     assert "The batch alone gives a nested AUC of 0.80" in " ".join(
         run(replace(noise, samples=samples), batch="ward").findings["notes"]

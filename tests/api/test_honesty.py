@@ -81,7 +81,7 @@ def test_changing_a_held_out_sample_changes_no_other_call_in_its_fold(cohort):
 def test_without_evidence_the_panel_is_shown_as_unvalidated():
     noise = simulate_cohort(40, 200, n_planted=0, seed=3)
     for permutations, verdict in [
-        (99, "No evidence of signal"),
+        (99, "Inconclusive"),
         (5, "Not tested"),
         (0, "Not tested"),
     ]:

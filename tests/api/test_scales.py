@@ -62,7 +62,7 @@ def test_a_model_for_sex_moves_between_count_cohorts(real_cohort):
     assert "ENSG00000129824" in result.panel
     assert (
         result.predict(blind.expression)["prediction"].to_numpy() == blind.samples["sex"].to_numpy()
-    ).sum() >= 57
+    ).sum() >= 59
     with pytest.raises(sigfold.InputError, match=r"library size cannot be computed.*`reference`"):
         result.predict(blind.expression[result.panel])
 

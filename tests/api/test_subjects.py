@@ -13,7 +13,12 @@ from tests.api.running import auc, repeated, run
 
 @pytest.mark.parametrize(
     ("options", "at_chance"),
-    [({"subject": "person"}, True), ({}, True), ({"look_alikes": "ignore"}, False)],
+    [
+        ({"subject": "person"}, True),
+        ({"look_alikes": "ignore"}, True),
+        ({"subject": "none"}, True),
+        ({"subject": "none", "look_alikes": "ignore"}, False),
+    ],
 )
 def test_near_identical_samples_with_random_labels(options, at_chance):
     results = [
@@ -21,7 +26,7 @@ def test_near_identical_samples_with_random_labels(options, at_chance):
         for seed in range(8)
     ]
     assert (abs(np.mean(list(map(auc, results))) - 0.5) < 0.12) == at_chance
-    if not options:
+    if options == {"subject": "none"}:
         assert results[0].tables["look_alikes"].groupby("group").size().tolist() == [4] * 30
 
 

@@ -26,7 +26,8 @@ def study(tmp_path, monkeypatch):
 def test_one_dataset_serves_from_training_to_the_blind_test(cli, study):
     derive = "--derive", r"patient=tube:P(\d+)"
     called = cli("predict", "run", "data", *derive, "--where", "patient>=20", "--out", "calls.csv")
-    assert called.stdout.startswith("Called 20 of 20 samples")
+    assert called.stdout.startswith("The model's run: Not tested.")
+    assert "Called 20 of 20 samples" in called.stdout
     assert "Not called, because of --where: 40 samples." in called.stderr
     alone, paired = (
         sigfold.evaluate("calls.csv", "data", **more).findings
@@ -64,12 +65,11 @@ def test_explore_takes_a_job_file_but_not_its_out(cli, study):
 @pytest.mark.parametrize(
     ("options", "remedy", "hint"),
     [
-        ({"outcome": "group"}, {"positive": "sick"}, "'Control' is the positive class"),
-        ({"outcome": "group"}, {"subject": "Donor ID"}, "'Donor ID' has 20 values for 40 samples"),
-        ({"outcome": "os_days"}, {"event": "os_event"}, "'os_event' looks like one"),
+        ({"outcome": "group"}, {"subject": "Donor ID"}, "'Donor ID' were kept together, as 20"),
+        ({"outcome": "os_days"}, {"event": "os_event"}, "with its events in 'os_event'"),
     ],
 )
-def test_an_option_that_the_sheet_calls_for_is_suggested(cohort, options, remedy, hint):
+def test_an_option_that_the_sheet_calls_for_is_taken_and_told(cohort, options, remedy, hint):
     columns = {
         "group": ["Control"] * 14 + ["sick"] * 26,
         "Donor ID": [k // 2 for k in range(40)],

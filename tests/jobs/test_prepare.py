@@ -54,7 +54,7 @@ def test_a_class_called_none_is_a_class(prepared):
         ({"outcome": "outcome", "positive": "Control"}, "control"),
         ({"outcome": "flag"}, "1"),
         ({"outcome": "typed"}, "Tumour"),
-        ({"outcome": "typed", "classes": "normal,tumour"}, "normal"),
+        ({"outcome": "typed", "classes": "normal,tumour"}, "Tumour"),
     ],
 )
 def test_which_class_is_positive(prepared, options, positive):
@@ -78,7 +78,7 @@ def test_where(prepared, where, n):
 
 def test_a_column_that_mirrors_the_outcome_is_named(prepared):
     mirrored = [note.split("'")[1] for note in prepared(outcome="typed").notes if "mirrors" in note]
-    assert mirrored == ["site"]
+    assert mirrored == ["age", "site"]  # Every tumour is from a younger patient.
 
 
 def test_an_outcome_inside_the_matrix_is_never_a_candidate(cohort):

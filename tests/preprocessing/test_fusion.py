@@ -77,6 +77,7 @@ def cohort(seed=0, strength=1.0, digits=9):
 
 def folds_of(expression, sheet, **options):
     options = {"outcome": "outcome", "scale": "log", "repeats": 1, "panel_size": 3} | options
+    options.setdefault("subject", "none")
     with mock.patch.object(Fitter, "seconds_per_fit", return_value=1.0):
         job, dataset = prepare(expression, sheet, Spec(look_alikes="ignore", **options))
     return job.procedure, FoldValues(job.procedure, dataset)
@@ -152,6 +153,6 @@ def test_permutations_keep_no_effect_of_batches_or_covariates(gaps):
 @pytest.mark.parametrize("batches", [BATCH, COMBAT])
 def test_genes_beside_a_covariate_do_not_give_the_batch_away(batches):
     expression, sheet = cohort(strength=4)
-    genes = folds_of(expression, sheet, **batches | AGE)[1].fitted_to_all().matrix()
-    design = np.column_stack([np.ones(N_SAMPLES), sheet["age"], np.eye(3)[sheet["batch"], 1:]])
-    assert np.abs(np.linalg.lstsq(design, genes)[0][2:]).max() < 1e-9
+    _, folds = folds_of(expression, sheet, **batches | AGE)
+    design = np.column_stack([np.ones(N_SAMPLES), *folds.covariates, np.eye(3)[sheet["batch"], 1:]])
+    assert np.abs(np.linalg.lstsq(design, folds.fitted_to_all().matrix())[0][-2:]).max() < 1e-9

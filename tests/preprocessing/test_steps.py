@@ -1,4 +1,5 @@
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -48,7 +49,8 @@ def adjusted(by_gene, sheet, **options):
 )
 def test_linear_removal_matches_limma_but_for_each_genes_mean(oracle, cohort, columns, expected):
     sheet = oracle(f"{cohort}_samples")
-    own = adjusted(oracle(f"{cohort}_input"), sheet, batch=columns[:1], adjust=columns[1:])
+    with mock.patch("sigfold.data.columns.bends_of", return_value=[]):  # limma fits straight lines.
+        own = adjusted(oracle(f"{cohort}_input"), sheet, batch=columns[:1], adjust=columns[1:])
     theirs = oracle(f"{cohort}_{expected}").T.to_numpy()
     assert_allclose(own - own.mean(0), theirs - theirs.mean(0), atol=1e-9)
 
@@ -148,7 +150,7 @@ def test_filters_are_judged_on_each_training_set():
     X, train = rng.normal(size=(30, 200)) * rng.uniform(0.3, 2, 200), rng.random((4, 30)) < 0.8
     X[rng.random(X.shape) < rng.uniform(0, 0.4, 200)] = np.nan
     limits = FilterLimits(max_missing=0.25, least_level=1.0, min_sd=0.8, most_variable=40)
-    for rows, allowed in zip(train, GeneFilter(X, limits, [0]).allowed(train), strict=True):
+    for rows, allowed in zip(train, GeneFilter(X, limits, [0]).allowed(train, None), strict=True):
         own = pd.DataFrame(X[rows]).drop(columns=0)
         passes = (own.isna().mean() <= 0.25) & ((own >= 1).mean() >= 0.1) & (own.std() >= 0.8)
         assert passes.sum() > 40

@@ -211,3 +211,9 @@ def test_a_letter_far_into_a_file_is_decoded(tmp_path, encoding, n_before):
     text = ("1234567\n" * (n_before // 8 + 1))[:n_before] + "µg\n" + "more\n" * 2000
     (tmp_path / "long.txt").write_text(text, encoding)
     assert "".join(open_text(tmp_path / "long.txt").lines()) == text
+
+
+def test_a_semicolon_within_most_labels_is_no_separator(read):
+    sheet = "id,class\na,t(8;21)\nb,t(8;21)\nc,t(15;17)\nd,t(15;17)\n"
+    dataset = read("gene,a,b,c,d\nG1,1,2,3,4\nG2,4,3,2,1\n", sheet)
+    assert dataset.sheet == {"class": ["t(8;21)", "t(8;21)", "t(15;17)", "t(15;17)"]}

@@ -135,6 +135,8 @@ def inputs(case):
     """The training matrix and sheet, the run's options, and the new matrix and sheet."""
     options = _USUAL | CASES[case]
     expression, samples = cohort(options.pop("values", "log"))
+    if options.get("subject") != "patient":  # Or it would be found, and its samples kept together.
+        samples = samples.drop(columns="patient")
     training, new = slice(N_TRAINING), slice(N_TRAINING, None)
     return (expression[training], samples[training]), options, (expression[new], samples[new])
 

@@ -40,12 +40,12 @@ def run(**options):
     return lambda out: sigfold.run(*awkward(), out=out, **{"outcome": "outcome"} | LIGHT | options)
 
 
-def evaluate(**truth):
+def evaluate(outcome_type=None, **truth):
     def make(out):
         expression, samples = awkward(1)
-        result = sigfold.run(*awkward(), **LIGHT | truth)
+        result = sigfold.run(*awkward(), outcome_type=outcome_type, **LIGHT | truth)
         # Another seed gives the genes other levels, as another platform would.
-        result.predict(expression, standardize=True, out=out.parent / "calls.csv")
+        result.predict(expression, scale="log", ignore_shift=True, out=out.parent / "calls.csv")
         sigfold.evaluate(out.parent / "calls.csv", samples, out=out, **truth)
 
     return make
@@ -57,8 +57,11 @@ def explore(**options):
 
 TIME = {"outcome": "days", "event": "event"}
 KINDS = {
-    "classes": (run(subgroups=TAG), OF_CLASSES | {"subgroups", "sample_errors"}),
-    "number": (run(outcome="days"), EVERY_RUN | {"predicted_vs_observed", "sample_errors"}),
+    "classes": (run(subgroups=TAG, repeats=2), OF_CLASSES | {"subgroups", "sample_errors"}),
+    "number": (
+        run(outcome="days", outcome_type="number"),
+        EVERY_RUN | {"predicted_vs_observed", "sample_errors"},
+    ),
     "time": (run(**TIME, covariates=TAG), EVERY_RUN | {"kaplan_meier"}),
     "untested hold-out": (
         run(folds=None, holdout=0.3, permutations=0, panel_size=1, learning_curve=0),
@@ -74,7 +77,10 @@ KINDS = {
     ),
     "frampton": (run(method="profile"), OF_CLASSES | {"auc_by_gene", "roc_with_cutoffs"}),
     "blind classes": (evaluate(outcome="outcome"), {"roc", "gene_accuracy", "gene_shift"}),
-    "blind number": (evaluate(outcome="days"), {"predicted_vs_observed", "gene_correlation"}),
+    "blind number": (
+        evaluate("number", outcome="days"),
+        {"predicted_vs_observed", "gene_correlation"},
+    ),
     "blind time": (evaluate(**TIME), {"kaplan_meier"}),
     "comparison": (
         lambda out: (
@@ -151,9 +157,7 @@ def overlap(a, b):
     return all(min(a[k + 2], b[k + 2]) - max(a[k], b[k]) > 2 for k in (1, 2))
 
 
-@pytest.mark.parametrize(
-    ("shift", "verdict"), [(2.5, "Evidence of signal"), (0, "No evidence of signal")]
-)
+@pytest.mark.parametrize(("shift", "verdict"), [(2.5, "Evidence of signal"), (0, "Inconclusive")])
 def test_the_first_screen_has_the_answer(shift, verdict, browser, tmp_path):
     cohort = simulate_cohort(40, 100, shift=shift, seed=3)
     result = sigfold.run(

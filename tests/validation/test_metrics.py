@@ -72,9 +72,9 @@ def test_interval_follows_the_folds_when_they_disagree_and_the_samples_when_they
     outcome, ones = outcome_of(np.arange(400) % 2, 2), np.ones(10)
     aucs = np.tile([0.5, 0.9], 5)
     margin = stats.t.ppf(0.975, 9) * np.sqrt((1 / 10 + 1 / 4) * aucs.var(ddof=1))
-    assert nested_interval("auc", (aucs, ones), 2, 1 / 4, outcome, np.arange(400)) == pytest.approx(
-        (0.7, 0.7 - margin, 0.7 + margin)
-    )
+    assert nested_interval(
+        "error", (aucs, ones), 2, 1 / 4, outcome, np.arange(400)
+    ) == pytest.approx((0.7, 0.7 - margin, 0.7 + margin))
     estimate, low, high = nested_interval("auc", (ones, ones), 2, 1 / 4, outcome, np.arange(400))
     assert estimate == high == 1
     assert 0.95 < low < 0.995

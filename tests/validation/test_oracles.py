@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import expit, logit
 
 from sigfold.methods.profile.method import Profile, ProfileSettings
 from sigfold.stats.classification import roc_curve
@@ -42,7 +43,9 @@ def test_roc_curves_cutoffs_and_delong(oracle, name):
         Predictions.of_two(score[None], y[None] > 0),
         np.arange(79),
     )
-    assert interval == pytest.approx([expected["rocr_auc"], *expected["delong_ci95"]], abs=1e-12)
+    auc, margin = expected["rocr_auc"], expected["rocr_auc"] - expected["delong_ci95"][0]
+    limits = expit(logit(auc) + np.array([0, -1, 1]) * margin / (auc * (1 - auc)))
+    assert interval == pytest.approx(limits, abs=1e-12)
     for fpr, key in ((0.05, "fpr_05"), (0.1, "fpr_10")):
         fits = Profile(ProfileSettings(fpr=fpr, direction="up"), 1, (score[:, None]).shape[1]).fit(
             problems_of(score[:, None], y >= 0, y, 2)

@@ -53,6 +53,8 @@ def predict(
 ) -> pd.DataFrame:
     """Call each sample. No labels are needed, and no sample affects another's call.
 
+    A cohort that has plainly shifted from training gets scores, but no calls.
+
     Parameters
     ----------
     model : path or Result
@@ -69,7 +71,8 @@ def predict(
     -------
     DataFrame
         `sample`, `prediction`, `score`, class probabilities or a risk, and `note`. It carries its
-        seal for `evaluate`, and `attrs["seal"]` is the seal's hash.
+        seal for `evaluate`, and `attrs["seal"]` is the seal's hash. `attrs["verdict"]` is that
+        of the model's run.
     """
     if isinstance(model, HasModel):
         model = model.model
@@ -82,7 +85,9 @@ def predict(
     dataset = chosen_samples(dataset, chosen)
     for note in dataset.notes:
         (watcher or Watcher()).note(note)
-    calls = call(model, dataset, chosen.scale, chosen.standardize)
+    calls = call(model, dataset, chosen)
+    for warning in calls.warnings:
+        (watcher or Watcher()).warn(warning)
     seal = Seal.of(model, dataset, calls, chosen.standardize)
     if out is not None:
         seal.write(calls, Path(out))
@@ -90,6 +95,7 @@ def predict(
         "seal": seal.sha256,
         SEAL_CONTENT: seal.encoded().decode(),
         "causes": dict(calls.causes),
+        "verdict": model.verdict and model.verdict.model_dump(),
     }
     return calls.table
 

@@ -92,6 +92,7 @@ class CompareKeywords(_CohortKeywords, PlacementKeywords, total=False):
     horizon: float | None
     force_genes: GeneList | None
     normalize: Literal["quantile"] | None
+    gene_undetected: float | None
     min_sd: float | None
     most_variable: int | None
     subject: str | None
@@ -137,6 +138,8 @@ class ExploreKeywords(_CohortKeywords, total=False):
 
 class PredictKeywords(ReadKeywords, _SampleKeywords, total=False):
     standardize: bool | None
+    prevalence: float | None
+    ignore_shift: bool | None
 
 
 class EvaluateKeywords(_OutcomeKeywords, total=False):

@@ -21,6 +21,7 @@ from sigfold.methods.registry import FROM_PYTHON, method_named
 from sigfold.options.fields import flag
 from sigfold.options.placement import Placement
 from sigfold.options.spec import Spec
+from sigfold.preprocessing.scaling import reference_genes
 from sigfold.procedure.settling import warn_of_ignored_options
 from sigfold.readers.cohort import Sheets, Source, as_path
 from sigfold.readers.job_file import read_job_file
@@ -64,6 +65,8 @@ class Arguments:
         for key in options.keys() & _GENE_LISTS:
             if isinstance(result := options[key], Result) and result.location is None:
                 options[key] = result.model.panel_genes
+                if key == "genes" and (references := reference_genes(result.model.scaling)):
+                    options.setdefault("reference", references)
         has_own_sheet = not isinstance(expression, pd.DataFrame)
         sheets, options = with_series_as_columns(samples, options, has_own_sheet)
         out_in_file, no_report_in_file = options.pop("out", None), options.pop("no_report", False)

@@ -14,8 +14,10 @@ class Watcher:
         pass
 
     def warn(self, text: str) -> None:
-        """Something is not as it was asked for, though the results are sound."""
-        logging.getLogger("sigfold").warning(text)
+        """Something that the caller must not miss."""
+        from sigfold.options.keywords import in_keywords
+
+        logging.getLogger("sigfold").warning(in_keywords(text))
 
     def accepts(self, estimate: "Cost") -> bool:
         """Asked before a run that is estimated at over an hour."""

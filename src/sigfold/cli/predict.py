@@ -24,12 +24,15 @@ def predict(
 ) -> None:
     """Call new samples with a run's locked model, and seal the calls. No labels are needed."""
     from sigfold.cli.terminal import Terminal, show
+    from sigfold.report.words import wrap
 
     table = sigfold.predict(
         run_or_model, expression, samples, out=out, watcher=Terminal(), **given(options)
     )
     calls = table["prediction"].dropna()
-    lines = [f"Called {len(calls):,} of {count(len(table), 'sample')}; the calls are in {out}"]
+    verdict = table.attrs["verdict"]
+    lines = [wrap(verdict["text"], "The model's run: ")] if verdict else []
+    lines += [f"Called {len(calls):,} of {count(len(table), 'sample')}; the calls are in {out}"]
     if calls.dtype.kind != "f":
         lines += [f"  {n:>5,}  {name}" for name, n in sorted(calls.value_counts().items())]
     if causes := Counter(table.attrs["causes"]):
@@ -39,7 +42,12 @@ def predict(
     rows = json.loads(table.to_json(orient="records", double_precision=15))
     show(
         "\n".join(lines),
-        {"n_samples": len(table), "seal": table.attrs["seal"], "predictions": rows},
+        {
+            "verdict": verdict,
+            "n_samples": len(table),
+            "seal": table.attrs["seal"],
+            "predictions": rows,
+        },
         as_json,
     )
 

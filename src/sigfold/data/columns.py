@@ -4,6 +4,8 @@ import operator
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
+from statistics import NormalDist
 
 import numpy as np
 
@@ -18,6 +20,10 @@ _CONDITION = re.compile(r"(.+?)\s*(!=|<=|>=|==|=|<|>)\s*(.*)", re.DOTALL)
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 _MOST_LEVELS = 100
+_KNOT_SHARES = 0.02, 0.06, 0.14, 0.25, 0.5, 0.75, 0.86, 0.94, 0.98
+_KNOT_SCORES = tuple(map(NormalDist().inv_cdf, _KNOT_SHARES))
+_SAMPLES_FOR_QUARTERS = 30  # For each number. With fewer, it gets two bends instead of four.
+_NEW_ENOUGH = 0.05  # The share of a bend's variance.
 
 _MOST_NUMBERS, _MOST_SUBGROUPS = 12, 50
 
@@ -25,6 +31,11 @@ _MOST_NUMBERS, _MOST_SUBGROUPS = 12, 50
 def label_key(cell: str) -> str:
     """Labels with one key are one label: `Tumour` and `tumour`, or `1` and `1.0`."""
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", caseless(cell))
+
+
+def words_of(name: str) -> str:
+    """In lower case, with spaces: `PatientID` and `patient.id` both give "patient id"."""
+    return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", name)).lower()
 
 
 def find_label(name: str, labels: Sequence[str]) -> str | None:
@@ -185,25 +196,36 @@ def in_id_order(ids: Sequence[str], kept: Bools) -> Ints:
     return np.array(sorted(np.flatnonzero(kept).tolist(), key=ids.__getitem__), np.int64)
 
 
+class Bend(PlainData):
+    """A function of a number: straight between these points, and flat beyond them."""
+
+    name: str
+    knots: tuple[float, ...]
+    heights: tuple[float, ...]
+
+
 class Variable(PlainData):
-    """A column of numbers or, with a `level`, whether a column of categories has that one."""
+    """A column of numbers, or one `bend` of it; or whether a column of categories has a `level`."""
 
     column: str
     level: str | None = None
     levels: tuple[str, ...] = ()
+    bend: Bend | None = None
 
     @property
     def name(self) -> str:
+        if self.bend is not None:
+            return f"{self.column} ({self.bend.name})"
         return self.column if self.level is None else f"{self.column}={self.level}"
 
     def values(self, columns: Columns, option: str) -> Floats:
         """NaN for a gap, and for a category that training did not have."""
         if self.level is None:
-            return columns.numbers(self.column, option)
+            numbers = columns.numbers(self.column, option)
+            return np.interp(numbers, self.bend.knots, self.bend.heights) if self.bend else numbers
         known = {label_key(level): float(level == self.level) for level in self.levels}
-        return np.array(
-            [known.get(label_key(cell), np.nan) for cell in columns.cells(self.column, option)]
-        )
+        cells = columns.cells(self.column, option)
+        return np.array([known.get(label_key(cell), np.nan) for cell in cells])
 
 
 def variables_of(
@@ -232,6 +254,47 @@ def variables_of(
             own = levels[1:] if len(levels) == 2 else levels
             variables += [Variable(column=name, level=level, levels=levels) for level in own]
     return variables
+
+
+def with_bends(variables: Sequence[Variable], columns: Columns) -> list[Variable]:
+    """With each number's bends after it, so that a linear model can follow a curved effect."""
+    n_numbers = sum(variable.level is None for variable in variables)
+    n_bends = 4 if columns.n_samples >= _SAMPLES_FOR_QUARTERS * n_numbers else 2
+    curved = []
+    for variable in variables:
+        curved.append(variable)
+        if variable.level is None:
+            bends = bends_of(variable.values(columns, "A variable"), n_bends)
+            curved += [Variable(column=variable.column, bend=bend) for bend in bends]
+    return curved
+
+
+def bends_of(numbers: Floats, n_bends: int = 4) -> list[Bend]:
+    """The numbers' normal scores, cut into ranges that each hold an equal share of the samples.
+
+    Beside the number itself they give a curve that copes with skew, as of PSA or CRP, with steps
+    and with a U shape. A bend that adds next to nothing to those before it is left out.
+    """
+    known = numbers[~np.isnan(numbers)]
+    if np.unique(known).size <= 2:
+        return []
+    # Rounded, so that a model holds no one patient's value.
+    quantiles = np.quantile(known, _KNOT_SHARES)
+    digits = 2 - int(np.floor(np.log10(np.ptp(quantiles[3:-3]) or np.ptp(known))))
+    knots, places = np.unique(quantiles.round(digits), return_inverse=True)
+    scores = np.bincount(places, _KNOT_SCORES) / np.bincount(places)
+    edges = np.interp(np.linspace(0, 1, n_bends + 1), _KNOT_SHARES, _KNOT_SCORES)
+
+    bends, basis = [], np.vstack([np.ones(known.size), known])
+    for k, (low, high) in enumerate(pairwise(edges), 1):
+        heights = np.clip(scores, low, high).round(3)
+        values = np.interp(known, knots, heights)
+        unexplained = values - np.linalg.lstsq(basis.T, values)[0] @ basis
+        if np.ptp(values) and unexplained.var() > _NEW_ENOUGH * values.var():
+            name = f"bend {k} of {n_bends}"
+            bends.append(Bend(name=name, knots=knots.tolist(), heights=heights.tolist()))
+            basis = np.vstack([basis, values])
+    return bends
 
 
 def values_of(variables: Sequence[Variable], columns: Columns, option: str) -> Floats:
@@ -274,3 +337,16 @@ def subgroups_of(columns: Columns, name: str) -> Subgroups:
         labels[groups == group] = levels[-1]
     numbers = with_nulls(values)
     return Subgroups(column=name, levels=levels, labels=labels.tolist(), numbers=numbers)
+
+
+def complete_labels(columns: Columns, name: str, option: str) -> list[str]:
+    labels = columns.labels(name, option)
+    lacking = [
+        sample for sample, label in zip(columns.sample_ids, labels, strict=True) if not label
+    ]
+    if lacking:
+        raise InputError(
+            f"{option}: column {name!r} is empty for {listing(lacking)}. Fill it in, or leave "
+            "those samples out with --where."
+        )
+    return labels

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sigfold.arrays import Bools, Floats
-from sigfold.data.columns import Columns, Roster, find_label, label_key
+from sigfold.data.columns import Columns, Roster, find_label, label_key, words_of
 from sigfold.errors import InputError
 from sigfold.options.spec import Spec
 from sigfold.validation.outcome import CensoredTime, Classes, Number, Outcome, TieredClasses
@@ -21,12 +21,85 @@ MEANS_CENSORED = ("0", "no", "n", "false", "censored", "alive", "living")
 MEANS_CONTROL = ("control", "controls", "ctrl", "healthy", "normal")
 _MEANS_POSITIVE = ("1", "yes", "true", "case", "positive")
 _FEW_NUMBERS = 5
+# What a column's name may say of the event that it is about. The first that fits counts.
+_ENDPOINTS = {
+    "metastasis": r"metasta|\b(dmfs|mfs)\b",
+    "relapse": r"relaps|recur|disease free|\b(rfs|dfs|dfi|ttr)\b",
+    "progression": r"progress|\b(pfs|pfi|ttp)\b",
+    "any event": r"event free|\befs\b",
+    "death of the disease": r"specific|\b(dss|css)\b",
+    "death": r"overall|dea(d|th)|died|deceased|vital|\bos\b",
+}
+_UNITS = r"time|days?|weeks?|months?|years?"
+_A_TIME = re.compile(rf"{_UNITS}|duration")
+_FOLLOW_UP = re.compile(rf"surviv|follow|\b(fu|tte|futime)\b|\b({_UNITS}) to\b|^(({_UNITS}|t) ?)+$")
+_ABBREVIATED = re.compile(r"\b(os|[rdpem]fs|dmfs|dss|css|pfi|dfi|ttp|ttr)\b")
+_NO_FOLLOW_UP = re.compile(r"\b(age|birth|smok\w*|pack|education|dose)\b")
+_SAYS_EVENT = re.compile(r"event|censor|\bcens\b")
+_STATUS = re.compile(r"^(surv\w* |patient |follow ?up |fu ?)?stat(us)?$")
 
 
 class Labelled(NamedTuple):
     outcome: Outcome  # Of the samples that stay in the roster, in its order.
     pools: dict[str, str]  # The class of each label in the sheet.
     notes: list[str]
+
+
+def unnamed_event(columns: Columns, spec: Spec, among: Bools) -> str | None:
+    """The column that says which of the outcome's times are censored, if none was named."""
+    is_settled = spec.event or spec.outcome_type or spec.classes or spec.positive or spec.tiers
+    time = words_of(spec.outcome)
+    if is_settled or _NO_FOLLOW_UP.search(time):
+        return None
+    found = [name for name in sorted(columns.sheet) if _may_end(words_of(name), time)]
+    if not found or _looks_like_classes(columns, spec.outcome, among):
+        return None
+    if (columns.parse(spec.outcome, "--outcome")[0][among] < 0).any():
+        return None
+    keys = {
+        name: set(map(label_key, np.compress(among, columns.labels(name, "--event")))) - {""}
+        for name in found
+    }
+    if not (found := [name for name in found if len(keys[name]) == 2]):
+        return None
+
+    # So `dead` goes with `os_days`, and a plain `event` with a plain `time`.
+    endpoint = _endpoint(time)
+    of_each = {name: _endpoint(words_of(name)) for name in found}
+    fitting = [name for name in found if of_each[name] == endpoint] or [
+        name for name in found if None in (endpoint, of_each[name])
+    ]
+    decline = "if none is censored, add --outcome-type number"
+    if len(fitting) != 1:
+        raise InputError(
+            f"{spec.outcome!r} looks like a censored time, but it is not clear which column has "
+            f"its events ({listing(fitting or found)}?). Name it with --event; or, {decline}."
+        )
+    (name,) = fitting
+    is_backwards = "cens" in words_of(name) and not keys[name] & {"censored", "alive", "living"}
+    if is_backwards or not keys[name] <= {*MEANS_EVENT, *MEANS_CENSORED}:
+        raise InputError(
+            f"{spec.outcome!r} looks like a censored time, but column {name!r} does not show "
+            f"which of {' and '.join(sorted(keys[name]))} is the event. Give --event a column "
+            f"with 1 for an event and 0 for censoring; or, {decline}."
+        )
+    return name
+
+
+def _may_end(column: str, time: str) -> bool:
+    """By their names' words. Any time may end in an `event`, but only follow-up in a `status`."""
+    is_follow_up = _FOLLOW_UP.search(time) or _ABBREVIATED.search(time)
+    if not is_follow_up and not _A_TIME.search(time):
+        return False
+    if _SAYS_EVENT.search(column):
+        return True
+    if is_follow_up or _endpoint(time):
+        return bool(_STATUS.search(column) or _endpoint(column))
+    return False
+
+
+def _endpoint(words: str) -> str | None:
+    return next((name for name, pattern in _ENDPOINTS.items() if re.search(pattern, words)), None)
 
 
 def read_outcome(columns: Columns, spec: Spec, roster: Roster) -> Labelled:
@@ -208,5 +281,6 @@ def positive_last(
         positive = class_named(named, classes, "--positive")
     else:
         usual = (found for word in _MEANS_POSITIVE if (found := find_label(word, classes)))
-        positive = next(usual, classes[0] if were_listed else min(classes, key=sizes.__getitem__))
+        others = [name for name in classes if label_key(name) not in MEANS_CONTROL] or classes
+        positive = next(usual, others[0] if were_listed else min(others, key=sizes.__getitem__))
     return sorted(classes, key=lambda name: name == positive)

@@ -22,6 +22,7 @@ class Likeness:
 
     distances: Floats  # (n_samples, n_samples), with -1 on the diagonal
     n_genes: int
+    is_known: bool  # With too few genes, every distance is 1.
 
     @classmethod
     def of(cls, values: Floats) -> Self:
@@ -31,7 +32,7 @@ class Likeness:
         if varying.size >= FEWEST_GENES:
             distances = _distances(values[:, varying[:: -(-varying.size // _MOST_GENES)]])
         np.fill_diagonal(distances, -1)
-        return cls(distances, values.shape[1])
+        return cls(distances, values.shape[1], varying.size >= FEWEST_GENES)
 
     def groups(self) -> Ints:
         """For each sample, the first of its group.

@@ -43,7 +43,7 @@ def describe_cohort(
     control, (codes, groups) = _control(outcome, options.control), _groups(outcome)
 
     genes, values, gene_notes = _testable(selected, spec)
-    notes = selected.reading_notes + selected.notes + gene_notes
+    notes = selected.reading_notes + selected.cautions + selected.notes + gene_notes
     tests, test, effect = _tests(genes, values, outcome, control)
     overall = "anova" if outcome.n_classes > 2 else test
     of_outcome = selected.named["outcome"] + selected.named["event"]

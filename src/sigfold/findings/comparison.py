@@ -7,10 +7,19 @@ import pandas as pd
 
 from sigfold.arrays import Floats
 from sigfold.findings.out_of_fold import OutOfFold
-from sigfold.findings.types import ComparedMethod, ComparisonResult, RunFindings, StoredTest
+from sigfold.findings.types import (
+    ComparedMethod,
+    ComparisonResult,
+    RunFindings,
+    RunResult,
+    StoredTest,
+)
+from sigfold.findings.verdict import SIGNIFICANCE, verdict_of
+from sigfold.model.locked import Verdict
 from sigfold.stats.intervals import UNKNOWN, Estimate
 from sigfold.validation.inference import at_least_as_good, p_value
 from sigfold.validation.metrics import METRICS
+from sigfold.wording import p_text
 
 FLOOR = "random"
 _SHARED = {"n_samples", "n_genes", "outcome", "outcome_kind", "classes", "positive", "validation"}
@@ -48,12 +57,27 @@ def compare_runs(
         for name, result in results.items()
     }
     return ComparisonResult(
+        verdict=_verdict(results[best], corrected.get(best)),
         **results[best].model_dump(include=_SHARED),
         metric=metric,
         best=best,
         permutation=corrected.get(best),
         methods=methods,
     )
+
+
+def _verdict(best: RunResult, test: StoredTest | None) -> Verdict:
+    """That of the best method's run, unless allowing for the choice of method overturns it."""
+    own = verdict_of(best)
+    if test is None:
+        return Verdict(status="untested", text="Not tested, for want of permutations.")
+    allowing = f"allowing for the choice of method (p = {p_text(test.p_value)})"
+    if own.status in ("signal", "confounded") and test.p_value > SIGNIFICANCE:
+        text = f"Inconclusive. The best method beats chance, but not after {allowing}."
+        return Verdict(status="inconclusive", text=text)
+    if own.status == "signal":
+        return Verdict(status="signal", text=f"Evidence of signal, {allowing}.")
+    return own
 
 
 def comparison_table(result: ComparisonResult) -> pd.DataFrame:

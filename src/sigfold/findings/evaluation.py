@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from sigfold.arrays import Bools, Floats, Ints, numbered
+from sigfold.arrays import Floats, Ints, numbered
+from sigfold.findings.confounding import Scores
 from sigfold.findings.shared_tables import (
     cohort_fields,
     confusion_table,
@@ -15,17 +16,17 @@ from sigfold.findings.shared_tables import (
 )
 from sigfold.findings.types import BlindResult, GeneDiagnosis, SealIdentity, StoredTest, Tables
 from sigfold.findings.unblinding import Unblinded
+from sigfold.findings.verdict import blind_verdict
 from sigfold.model.seal import Seal
-from sigfold.stats.classification import confusion, cutoff_at, roc_curve, weighted_auc
-from sigfold.stats.intervals import Estimate, clopper_pearson
+from sigfold.model.training import Summary, as_a_marker
+from sigfold.stats.classification import confusion, roc_curve
+from sigfold.stats.intervals import Z_95, Estimate, clopper_pearson
 from sigfold.stats.survival import log_rank
 from sigfold.storage.records import Record
 from sigfold.validation.inference import cohort_interval, cohort_test
 from sigfold.validation.metrics import HeldOut
-from sigfold.validation.outcome import CensoredTime, Number, Predictions, TwoClasses, risk_of
+from sigfold.validation.outcome import CensoredTime, Number, Predictions, TwoClasses
 from sigfold.validation.resampling import Design
-
-_USUAL_FPR = 0.05
 
 
 def judge(cohort: Unblinded, prevalence: float | None) -> tuple[BlindResult, Tables]:
@@ -57,17 +58,17 @@ def judge(cohort: Unblinded, prevalence: float | None) -> tuple[BlindResult, Tab
         metrics |= _predictive_values(counts, metrics, prevalence)
         if "auc" in metrics:
             tables["roc_curve"] = pd.DataFrame(roc_curve(scores[1], outcome.values > 0)._asdict())
-    if isinstance(outcome, CensoredTime):
-        tables |= risk_tables(outcome, calls, risk_of(scores[0]))
+    if isinstance(outcome, CensoredTime) and cohort.risks is not None:
+        tables |= risk_tables(outcome, calls, cohort.risks)
         of_this_kind["log_rank"] = log_rank(outcome.values, outcome.event, calls.astype(int))
-    if seal is not None and seal.inputs:
+    if seal is not None and seal.genes:
         tables["gene_diagnosis"], of_this_kind["gene_diagnosis"] = _diagnose(seal, cohort)
 
     statistic = outcome.metrics[0]
     result = BlindResult(
         **cohort_fields(outcome, cohort.predicted.column, cohort.left_out),
         prevalence=prevalence,
-        in_training=seal.in_training if seal else {},
+        in_training=cohort.in_training,
         is_blind=cohort.is_blind,
         seal=seal and SealIdentity(**seal.model_dump(include=set(SealIdentity.model_fields))),
         metrics=metrics,
@@ -75,14 +76,41 @@ def judge(cohort: Unblinded, prevalence: float | None) -> tuple[BlindResult, Tab
         permutation=_test(statistic, cohort, held_out, predictions)
         if statistic in metrics
         else None,
-        notes=cohort.notes,
+        notes=cohort.notes + _run_note(seal),
     )
-    return result, tables
+    risks = tables["risk_groups"]["observed_risk"].tolist() if "risk_groups" in tables else []
+    verdict = blind_verdict(result, _resting_on(cohort), len(risks) == 2 and risks[0] > risks[1])
+    return result.model_copy(update={"verdict": verdict}), tables
+
+
+def _resting_on(cohort: Unblinded) -> list[str]:
+    """The model's clinical variables, if it has genes too and works no better than they alone."""
+    seal = cohort.seal
+    if seal is None or not 0 < len(seal.variables) < len(seal.inputs):
+        return []
+    values = np.array([seal.inputs[each.name] for each in seal.variables], float)[:, cohort.rows]
+    varies_within = _varies_within(cohort)
+    scores = Scores.of(
+        cohort.predictions.scores, cohort.outcome, values, cohort.subjects, varies_within
+    )
+    if scores.evidence(values[:0]) >= Z_95:
+        return []
+    return list(dict.fromkeys(each.column for each in seal.variables))
+
+
+def _run_note(seal: Seal | None) -> list[str]:
+    if seal is None or seal.verdict is None or seal.verdict.status == "signal":
+        return []
+    return [f"The verdict of the model's own run was: {seal.verdict.text}"]
+
+
+def _varies_within(cohort: Unblinded) -> bool:
+    return bool(numbered(cohort.subjects, cohort.outcome.values).max() > cohort.subjects.max())
 
 
 def _predictions(cohort: Unblinded) -> pd.DataFrame:
-    outcome = cohort.outcome
-    columns = outcome.truth_columns() | outcome.prediction_columns(cohort.predictions)
+    outcome, risks = cohort.outcome, None if cohort.risks is None else cohort.risks[None]
+    columns = outcome.truth_columns() | outcome.prediction_columns(cohort.predictions, risks)
     return pd.DataFrame({"sample": cohort.sample_ids, **columns})
 
 
@@ -90,8 +118,10 @@ def _test(
     statistic: str, cohort: Unblinded, held_out: HeldOut, predictions: Predictions
 ) -> StoredTest:
     subjects, nothing = cohort.subjects, np.zeros_like(cohort.subjects)
-    varies_within = bool(numbered(subjects, cohort.outcome.values).max() > subjects.max())
-    design, rng = Design(subjects, nothing, nothing, varies_within), np.random.default_rng(0)
+    design, rng = (
+        Design(subjects, nothing, nothing, _varies_within(cohort)),
+        np.random.default_rng(0),
+    )
     test = cohort_test(statistic, held_out, predictions, lambda: design.permute(rng))
     return StoredTest(statistic=statistic, **test._asdict())
 
@@ -117,30 +147,30 @@ def _predictive_values(
 
 def _diagnose(seal: Seal, cohort: Unblinded) -> tuple[pd.DataFrame, GeneDiagnosis]:
     """Why a signature failed: each gene in training, beside the same gene here."""
-    labels, blind_labels = np.array(seal.training.outcome), cohort.outcome.values
+    labels, rows = cohort.outcome.values, []
     if cohort.predicted.classes != seal.outcome.classes:  # The other class was named positive.
-        blind_labels = 1 - blind_labels
-    rows, by_class = [], bool(seal.outcome.classes)
+        labels = 1 - labels
     # Absent classes give NaN.
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        for gene, column in seal.training.inputs.items():
-            training = np.array(column, float)
-            blind = np.array(seal.inputs[gene], float)[cohort.rows]
-            shift = _shift(training, labels, blind, blind_labels, by_class)
-            row = {"gene": gene, "shift_in_training_sds": shift}
+        for gene in seal.genes:
+            blind, alone = (
+                np.array(seal.inputs[gene], float)[cohort.rows],
+                seal.training.alone[gene],
+            )
+            shift = _shift(
+                seal.training.inputs[gene], blind, labels if seal.outcome.classes else None
+            )
+            here = {}
             if isinstance(cohort.outcome, TwoClasses):
-                row |= _as_a_marker(training, labels > 0, blind, blind_labels > 0, seal.settings)
+                here = as_a_marker(blind, labels > 0, alone)
             elif isinstance(cohort.outcome, Number):
-                row |= {
-                    "correlation_training": pd.Series(training).corr(pd.Series(labels)),
-                    "correlation_blind": pd.Series(blind).corr(pd.Series(blind_labels)),
-                }
-            rows.append(row)
+                here = {"correlation": pd.Series(blind).corr(pd.Series(labels))}
+            rows.append({"gene": gene, "shift_in_training_sds": shift, **_beside(alone, here)})
         table = pd.DataFrame(rows)
         figures = {}
         if not seal.is_standardised:  # That takes any shift away.
             figures["median_shift"] = float(table["shift_in_training_sds"].abs().median())
-        if "accuracy_blind" in table and len(table) > 2 and np.ptp(blind_labels):
+        if "accuracy_blind" in table and len(table) > 2 and np.ptp(labels):
             figures["accuracy_correlation"] = float(
                 table["accuracy_training"].corr(table["accuracy_blind"])
             )
@@ -150,37 +180,19 @@ def _diagnose(seal: Seal, cohort: Unblinded) -> tuple[pd.DataFrame, GeneDiagnosi
     return table, GeneDiagnosis(**figures)
 
 
-def _shift(
-    training: Floats, labels: Floats, blind: Floats, blind_labels: Floats, by_class: bool
-) -> float:
+def _shift(training: Summary, blind: Floats, labels: Floats | None) -> float:
     """Like is compared with like, so that another mix of classes is not taken for a shift."""
-    if not by_class:
-        labels, blind_labels = np.zeros_like(labels), np.zeros_like(blind_labels)
-    groups = [(labels == k, blind_labels == k) for k in np.unique(blind_labels)]
-    return float(
-        np.nanmean([np.nanmean(blind[new]) - np.nanmean(training[old]) for old, new in groups])
-        / np.nanstd(training)
-    )
+    mean, deviation = np.array([training.mean, training.deviation], float)
+    if labels is None:
+        return float((np.nanmean(blind) - mean) / deviation)
+    means = np.array(training.group_means, float)
+    gaps = [np.nanmean(blind[labels == k]) - means[int(k)] for k in np.unique(labels[labels >= 0])]
+    return float(np.nanmean(gaps) / deviation)
 
 
-def _as_a_marker(
-    training: Floats, was_case: Bools, blind: Floats, is_case: Bools, settings: Record
-) -> Record:
-    """The gene alone, with its cut-off at a false-positive rate in training, as Frampton had it."""
-    from scipy.stats import ttest_ind
-
-    known = ~np.isnan(training)
-    is_down = (
-        settings.get("direction") != "up"
-        and weighted_auc(training[known], 1.0 * was_case[known], 1.0 - was_case[known]) < 0.5
-    )
-    sign = -1 if is_down else 1
-    cutoff = cutoff_at(sign * training[known & ~was_case], settings.get("fpr", _USUAL_FPR))
-    row: Record = {"direction": "down" if is_down else "up", "cutoff": sign * cutoff}
-    for name, values, cases in (("training", training, was_case), ("blind", blind, is_case)):
-        sides = [values[own & ~np.isnan(values)] for own in (cases, ~cases)]
-        row[f"accuracy_{name}"] = float(((sign * values > cutoff) == cases).mean())
-        row[f"welch_p_{name}"] = (
-            float(ttest_ind(*sides, equal_var=False).pvalue) if min(map(len, sides)) > 1 else np.nan
-        )
+def _beside(training: Record, blind: Record) -> Record:
+    """Each figure for both cohorts. What training alone has, such as a cut-off, stands once."""
+    row = {name: value for name, value in training.items() if name not in blind}
+    for cohort, figures in (("training", training), ("blind", blind)):
+        row |= {f"{name}_{cohort}": np.array(figures[name], float).item() for name in blind}
     return row

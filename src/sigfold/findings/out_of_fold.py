@@ -19,7 +19,7 @@ from sigfold.validation.inference import (
     nested_interval,
 )
 from sigfold.validation.metrics import METRICS, HeldOut, Parts
-from sigfold.validation.outcome import CensoredTime, Predictions
+from sigfold.validation.outcome import CensoredTime, Number, Predictions
 
 _BINS = 5
 _HEADER = ["class", "n_samples", "probability", "frequency", "frequency_low", "frequency_high"]
@@ -36,7 +36,7 @@ class OutOfFold:
     def of(cls, procedure: Procedure, predictions: list[Predictions]) -> Self:
         """From each fold's own."""
         problems = procedure.problems("folds", np.arange(procedure.n_splits))
-        held_out = HeldOut.of(problems.outcome, problems.train, ~problems.train)
+        held_out = procedure.held_out(problems)
         length = held_out.rows.shape[1]
 
         def padded(array: Floats) -> Floats:
@@ -104,10 +104,11 @@ class OutOfFold:
         )
 
     def sample_means(self, values: Floats | Bools) -> Floats:
-        """Each sample's mean of values (n_splits, n_held_out); NaN if it was never held out."""
+        """Each sample's mean of values (n_splits, n_held_out), or `flat`; NaN if never held out."""
+        flat = values if values.ndim == 1 else values[self.is_real]
         n_samples = self.procedure.outcome.values.size
         times = np.bincount(self.rows, minlength=n_samples).astype(float)
-        return ratio(np.bincount(self.rows, values[self.is_real], n_samples).astype(float), times)
+        return ratio(np.bincount(self.rows, flat, n_samples).astype(float), times)
 
     def sample_losses(self) -> Floats:
         """Each sample's error rate or, for a number with no tolerance, the size of its misses."""
@@ -131,12 +132,25 @@ class Probabilities:
     weights: Floats
 
     @classmethod
-    def of(cls, out_of_fold: OutOfFold) -> Self:
+    def of(cls, out_of_fold: OutOfFold) -> Self | None:
+        """Of classes, or of an event by the horizon. None for a number."""
         procedure, rows, scores = out_of_fold.procedure, out_of_fold.rows, out_of_fold.flat.scores
-        members = procedure.outcome.indicators()[:, rows]
-        weights = procedure.outcome.sample_weights[rows] / np.bincount(rows)[rows]
-        honest = cross_fitted(scores, members, weights, procedure.design.subjects[rows])
-        return cls(Calibration.fit(scores, members, weights), honest, members, weights)
+        truth = procedure.outcome.take(rows)
+        members, weights = truth.indicators(), truth.sample_weights / np.bincount(rows)[rows]
+
+        def fit(own: Bools) -> Calibration:
+            if isinstance(truth, CensoredTime):
+                times, horizon = truth.values[own], truth.horizon or np.inf
+                # The final model is steadier than one fold's, and so is a mean over the repeats.
+                means = out_of_fold.sample_means(scores[0])[rows]
+                return Calibration.fit_risk(means[own], times, truth.event[own], horizon)
+            return Calibration.fit(scores[:, own], members[:, own], weights[own])
+
+        if isinstance(truth, Number):
+            return None
+        strata = members.argmax(0) if truth.n_classes else truth.strata()
+        honest = cross_fitted(fit, scores, procedure.design.subjects[rows], strata)
+        return cls(fit(rows >= 0), honest, members, weights)
 
     def brier_scores(self) -> BrierScores:
         shares = np.average(self.members, axis=1, weights=self.weights)[:, None]

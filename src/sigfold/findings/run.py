@@ -11,6 +11,7 @@ import pandas as pd
 
 from sigfold.arrays import Floats, Ints, ratio
 from sigfold.data.columns import Subgroups
+from sigfold.findings.confounding import Scores, confounders_of, stands_out
 from sigfold.findings.out_of_fold import OutOfFold, Probabilities
 from sigfold.findings.shared_tables import (
     cohort_fields,
@@ -27,10 +28,26 @@ from sigfold.findings.types import (
     Tables,
     Validation,
 )
-from sigfold.model.locked import LockedModel, Predicted, Training
+from sigfold.findings.verdict import (
+    Evidence,
+    gain_over_covariates,
+    leading_metric,
+    predictors_in_words,
+    run_verdict,
+)
+from sigfold.model.locked import MARKER_VALUES, LockedModel, Predicted, Verdict
+from sigfold.model.training import TrainingSamples
 from sigfold.preprocessing.scaling import Calibrator
 from sigfold.procedure.fitting import FinalFit, FoldFit, RunFits
-from sigfold.procedure.procedure import Origin, Preprocessing, Procedure, Study, is_leave_one_out
+from sigfold.procedure.procedure import (
+    Origin,
+    Preprocessing,
+    Procedure,
+    Study,
+    Suspect,
+    is_leave_one_out,
+)
+from sigfold.procedure.suspects import GAPS
 from sigfold.readers.recipe import narrow
 from sigfold.stats.association import spearman
 from sigfold.stats.calibration import Calibration
@@ -38,7 +55,7 @@ from sigfold.stats.classification import confusion
 from sigfold.stats.intervals import UNKNOWN, Estimate
 from sigfold.storage.records import Record
 from sigfold.validation.metrics import METRICS, pool
-from sigfold.validation.outcome import Bands, CensoredTime, Number, TieredClasses, risk_of
+from sigfold.validation.outcome import Bands, CensoredTime, Number, TieredClasses
 from sigfold.validation.resampling import RandomSplits
 from sigfold.version import __version__
 from sigfold.wording import listing
@@ -50,11 +67,16 @@ _LARGER_COHORTS = np.array([1, 1.5, 2])
 
 def run_findings(study: Study, fits: RunFits, origin: Origin) -> RunFindings:
     out_of_fold = OutOfFold.of(study.procedure, [fold.predictions for fold in fits.folds])
-    probabilities = Probabilities.of(out_of_fold) if study.procedure.outcome.n_classes else None
+    probabilities = Probabilities.of(out_of_fold)
     tables = _tables(study, fits, out_of_fold, probabilities)
+    result = _result(study, fits, out_of_fold, probabilities, tables)
+    calibration = probabilities.calibration if probabilities else None
+    patients = _patients(study, fits.final)
+    tables[MARKER_VALUES] = patients.marker_table()
+    model = _model(study, fits.final, patients, calibration, result.verdict)
     return RunFindings(
-        _result(study, fits, out_of_fold, probabilities, tables),
-        _model(study, fits.final, probabilities.calibration if probabilities else None),
+        result,
+        model.knowing(tables[MARKER_VALUES]),
         _provenance(study, origin),
         tables,
     )
@@ -76,20 +98,37 @@ def _result(
         if {"observed", "predicted"} <= set(table)
     }
     panels = [fold.panel for fold in fits.folds]
+    nested = {name: each for name, each in estimates.items() if each}
+    gain = None
+    if procedure.covariates:
+        alone = OutOfFold.of(procedure, [fold.rivals["covariates alone"] for fold in fits.folds])
+        gain = gain_over_covariates(out_of_fold, alone, leading_metric(nested))
+    evidence = Evidence(
+        outcome=study.spec.outcome,
+        predictors=predictors_in_words(procedure.n_genes, bool(procedure.candidates)),
+        test=test if study.permutations else None,
+        nested=nested,
+        gain=gain,
+        confounders=confounders_of(_suspects(study, final), _scores(study, final, out_of_fold)),
+    )
+    never_called = _never_called(out_of_fold)
     return RunResult(
+        verdict=run_verdict(evidence),
         **cohort_fields(procedure.outcome, study.spec.outcome, study.left_out),
         method=procedure.method,
         n_subjects=procedure.design.n_subjects,
         n_genes=procedure.n_genes,
         candidates=[variable.name for variable in procedure.candidates],
-        covariates=[variable.name for variable in procedure.covariates],
+        covariates=[variable.name for variable in procedure.covariates if not variable.bend],
         preprocessing=_preprocessing(procedure.preprocessing),
         validation=_validation(study, panels, out_of_fold),
         panel=final.panel,
         roles=final.roles,
-        nested={name: each for name, each in estimates.items() if each},
+        detected=final.detected,
+        nested=nested,
+        gain=gain,
         apparent={procedure.outcome.apparent_metric: final.apparent},
-        permutation=test if study.permutations else None,
+        permutation=evidence.test,
         stability=stability(panels, procedure.n_genes + len(procedure.candidates)),
         spearman={name: each for name, each in correlations.items() if each},
         subgroup_trends={
@@ -97,9 +136,33 @@ def _result(
             for each in study.subgroups
             if each.numbers
         },
-        calibration=probabilities.brier_scores() if probabilities else None,
-        notes=study.notes + final.notes + _never_called(out_of_fold),
+        calibration=probabilities.brier_scores()
+        if probabilities and procedure.outcome.n_classes
+        else None,
+        notes=study.notes + final.notes + never_called,
+        cautions=study.cautions + never_called,
     )
+
+
+def _suspects(study: Study, final: FinalFit) -> list[Suspect]:
+    procedure = study.procedure
+    panel = np.array([final.inputs[gene] for gene in final.panel], float)
+    return [
+        each
+        for each in study.suspects
+        if each.name != GAPS or not stands_out(panel, procedure.outcome, procedure.n_genes)
+    ]
+
+
+def _scores(study: Study, final: FinalFit, out_of_fold: OutOfFold) -> Scores:
+    """Each sample's mean over the repeats, with its block and its covariates held fixed."""
+    procedure, design = study.procedure, study.procedure.design
+    by_row = np.moveaxis(out_of_fold.predictions.scores, 1, 0)
+    means = np.array([out_of_fold.sample_means(row) for row in by_row])
+    covariates = [final.inputs[each.name] for each in procedure.covariates]
+    blocks = design.blocks == np.unique(design.blocks)[1:, None]
+    fixed = np.vstack([blocks, np.array(covariates, float).reshape(-1, procedure.n_samples)])
+    return Scores.of(means, procedure.outcome, fixed, design.subjects, design.varies_within)
 
 
 def _preprocessing(preprocessing: Preprocessing) -> PreprocessingDone:
@@ -153,14 +216,32 @@ def _never_called(out_of_fold: OutOfFold) -> list[str]:
     return [note]
 
 
-def _model(study: Study, final: FinalFit, calibration: Calibration | None) -> LockedModel:
+def _patients(study: Study, final: FinalFit) -> TrainingSamples:
+    outcome = study.procedure.outcome
+    return TrainingSamples(
+        samples=study.sample_ids,
+        outcome=outcome.values.tolist(),
+        mean=float(outcome.training_mean(np.ones(outcome.values.size, bool))),
+        inputs=final.inputs,
+        marker_genes=final.marker_genes,
+    )
+
+
+def _model(
+    study: Study,
+    final: FinalFit,
+    patients: TrainingSamples,
+    calibration: Calibration | None,
+    verdict: Verdict | None,
+) -> LockedModel:
     procedure, outcome = study.procedure, study.procedure.outcome
     chosen = [each for each in procedure.candidates if each.name in final.panel]
     read = {*final.assay, *final.marker_genes}
     return LockedModel(
+        verdict=verdict,
         method=procedure.method,
         settings=procedure.settings,
-        outcome=Predicted.of(outcome, study.spec.outcome, study.pools),
+        outcome=Predicted.of(outcome, study.spec.outcome, study.pools, study.spec.event),
         panel=final.panel,
         variables=procedure.covariates + chosen,
         scaling=[
@@ -174,13 +255,7 @@ def _model(study: Study, final: FinalFit, calibration: Calibration | None) -> Lo
         calibration=calibration,
         genes=final.assay,
         recipe=narrow(study.recipe, final.assay),
-        training=Training(
-            samples=study.sample_ids,
-            outcome=outcome.values.tolist(),
-            mean=float(outcome.training_mean(np.ones(procedure.n_samples, bool))),
-            inputs=final.inputs,
-            marker_genes=final.marker_genes,
-        ),
+        training=patients.summarised(outcome.kind, outcome.n_classes, procedure.settings),
     )
 
 
@@ -220,14 +295,14 @@ def _tables(
         **_rival_tables(out_of_fold, fits.folds),
         "left_out": left_out_table(study.left_out),
     }
-    if isinstance(outcome, CensoredTime):
+    if isinstance(outcome, CensoredTime) and probabilities:
         # A sample's group is the one that most repeats put it in.
         groups = np.floor(out_of_fold.sample_means(out_of_fold.predictions.calls) + 0.5)
-        risks = out_of_fold.sample_means(risk_of(out_of_fold.predictions.scores[:, 0]))
+        risks = out_of_fold.sample_means(probabilities.honest[0])
         tables |= risk_tables(outcome, groups, risks)
     else:
         tables["sample_errors"] = _sample_errors(study, out_of_fold)
-    if probabilities:
+    if probabilities and outcome.n_classes:
         tables["confusion"] = _confusion(study, out_of_fold)
         tables["calibration"] = probabilities.table(study.procedure.outcome.class_names)
     if isinstance(outcome, Number | Bands):
@@ -449,8 +524,10 @@ def _subgroup_table(divisions: list[Subgroups], out_of_fold: OutOfFold) -> pd.Da
 
 
 def power_law(sizes: Floats, losses: Floats, new_sizes: Floats) -> Floats:
-    """Extend loss = a * size^-b, fitted on a log scale. More samples are never taken to hurt."""
-    x, y = np.log(sizes), np.log(np.maximum(losses, 0.5 / sizes.max()))
+    """Extend loss = a * size^-b from the last point, with the slope of the later half, since a
+    curve may have levelled. More samples are never taken to hurt."""
+    later = slice((sizes.size - 1) // 2, None)
+    x, y = np.log(sizes[later]), np.log(np.maximum(losses[later], 0.5 / sizes.max()))
     spread = ((x - x.mean()) ** 2).sum()
     slope = min((x - x.mean()) @ y / spread, 0.0) if spread else 0.0
-    return np.exp(y.mean() + slope * (np.log(new_sizes) - x.mean()))
+    return np.exp(y[-1] + slope * (np.log(new_sizes) - x[-1]))

@@ -10,7 +10,7 @@ from sigfold.arrays import Floats
 from sigfold.model.locked import Predicted
 from sigfold.stats.survival import Curve, confidence_band, kaplan_meier, risk_by
 from sigfold.storage.records import Record
-from sigfold.validation.outcome import RISK_GROUPS, CensoredTime, Outcome, TwoClasses
+from sigfold.validation.outcome import RISK_GROUPS, Bands, CensoredTime, Outcome, TwoClasses
 
 
 def cohort_fields(outcome: Outcome, column: str, left_out: Mapping[str, str]) -> Record:
@@ -22,6 +22,7 @@ def cohort_fields(outcome: Outcome, column: str, left_out: Mapping[str, str]) ->
         "outcome_kind": outcome.kind,
         "classes": outcome.class_sizes(),
         "positive": outcome.names[1] if isinstance(outcome, TwoClasses) else None,
+        "n_events": int(outcome.event.sum()) if isinstance(outcome, CensoredTime | Bands) else None,
         "tolerance": predicted.tolerance,
         "left_out": dict(sorted(Counter(left_out.values()).items())),
     }

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainSerializer
 
-from sigfold.model.locked import LockedModel
+from sigfold.model.locked import MARKER_VALUES, LockedModel, Verdict
 from sigfold.options.spec import Spec
 from sigfold.plain import PlainData
 from sigfold.preprocessing.scaling import Scaling
@@ -70,6 +70,7 @@ class OfCohort(Finding):
     outcome_kind: Kind
     classes: dict[str, int]  # Their sizes.
     positive: str | None = None
+    n_events: int | None = None
     tolerance: float | None = None
     left_out: dict[str, int] = Field(default_factory=dict)  # By reason.
 
@@ -109,6 +110,7 @@ class BrierScores(Finding):
 class RunResult(OfCohort):
     """result.json. It has no times, paths or host names, so that equal jobs give equal bytes."""
 
+    verdict: Verdict | None = None  # Release 0.1.0 stored none.
     method: str
     n_subjects: int
     n_genes: int
@@ -118,14 +120,17 @@ class RunResult(OfCohort):
     validation: Validation
     panel: list[str]
     roles: dict[str, str]
+    detected: dict[str, Rounded] = Field(default_factory=dict)  # Each gene's share of the samples.
     nested: dict[str, StoredEstimate]
     apparent: dict[str, Rounded]  # In one metric.
+    gain: StoredEstimate | None = None  # Over any covariates, in the verdict's metric.
     permutation: StoredTest | None
     stability: Rounded
     spearman: dict[str, StoredCorrelation]  # By table.
     subgroup_trends: dict[str, StoredCorrelation | None]
     calibration: BrierScores | None
     notes: list[str]
+    cautions: list[str] = Field(default_factory=list)  # Those of the notes that qualify it.
 
     @property
     def main_metric(self) -> str:
@@ -160,9 +165,10 @@ class RunFindings:
     @classmethod
     def read(cls, run: RunDirectory) -> Self:
         stored = run.read_findings()
+        model = LockedModel.decoded(stored.model, f"{run.location}/{MODEL}")
         return cls(
             RunResult.of_record(stored.result, f"{run.location}/{RESULT}"),
-            LockedModel.decoded(stored.model, f"{run.location}/{MODEL}"),
+            model.knowing(stored.tables.get(MARKER_VALUES)),
             Provenance.of_record(stored.provenance, f"{run.location}/{PROVENANCE}"),
             stored.tables,
         )
@@ -192,6 +198,7 @@ class GeneDiagnosis(Finding):
 class BlindResult(OfCohort):
     """evaluation.json. There, `metrics` lists names, and each estimate stands under its own."""
 
+    verdict: Verdict | None = None  # Release 0.1.0 stored none.
     prevalence: float | None
     in_training: dict[str, str]
     is_blind: bool
@@ -259,6 +266,7 @@ _MethodRow = Annotated[
 class ComparisonResult(OfCohort):
     """comparison.json"""
 
+    verdict: Verdict | None = None  # Release 0.1.0 stored none.
     n_genes: int
     validation: Validation
     metric: str

@@ -12,6 +12,7 @@ from sigfold.arrays import Floats, Ints, numbered
 from sigfold.data.columns import Columns, Roster, find_label
 from sigfold.data.labels import class_named, class_of_label, positive_last, read_numbers
 from sigfold.errors import InputError
+from sigfold.model.calling import WAS_IN_TRAINING
 from sigfold.model.locked import Predicted
 from sigfold.model.seal import SEAL_CONTENT, SUFFIX, Seal
 from sigfold.options.keywords import warn_of_ignored
@@ -43,7 +44,9 @@ class Unblinded:
     subjects: Ints
     outcome: Outcome
     predictions: Predictions
+    risks: Floats | None  # Of an event by the horizon.
     left_out: dict[str, str]
+    in_training: dict[str, str]  # The training sample that each of these is.
     is_blind: bool
     notes: list[str]
 
@@ -96,14 +99,25 @@ def unblind(submitted: Submitted, samples: Sheets, options: EvaluateOptions) -> 
         roster.left_out |= dict.fromkeys(each.without_values, "not among the predictions")
     columns.name(options.outcome, "--outcome")
     roster.keep_meeting(options.where, columns)
-    roster.keep(np.array(calls.cells("prediction", source)) != "", "no call")
+    is_called = np.array(calls.cells("prediction", source)) != ""
+    if seal and not is_called.any():
+        raise InputError(
+            f"{source} holds no calls, and its notes say why. If the cohort has shifted, predict "
+            "again with --standardize, or with --ignore-shift."
+        )
+    roster.keep(is_called, "no call")
 
     predicted = seal.outcome if seal else _as_the_files_suggest(calls, columns, options)
     values, event = _read_truth(columns, predicted, options, roster)
     is_blind, notes = _leave_out_training(seal, calls.sample_ids, roster)
     if seal is None:
         notes.append("The predictions are not sealed, so nothing shows that they were made blind.")
-    elif seal.is_standardised:
+    elif not seal.had_the_run:
+        notes.append(
+            "`predict` was given the model without its run, so it could not check each sample "
+            "against training."
+        )
+    if seal and seal.is_standardised:
         notes.append("The cohort was standardised, so each call depended on the other samples.")
 
     rows = roster.rows()
@@ -117,8 +131,27 @@ def unblind(submitted: Submitted, samples: Sheets, options: EvaluateOptions) -> 
     ids = [calls.sample_ids[row] for row in rows]
     subjects = _subjects(columns, options.subject, rows)
     return Unblinded(
-        seal, predicted, rows, ids, subjects, outcome, predictions, roster.left_out, is_blind, notes
+        seal=seal,
+        predicted=predicted,
+        rows=rows,
+        sample_ids=ids,
+        subjects=subjects,
+        outcome=outcome,
+        predictions=predictions,
+        risks=calls.numbers("risk", source)[rows] if isinstance(outcome, CensoredTime) else None,
+        left_out=roster.left_out,
+        in_training=_in_training(seal, calls),
+        is_blind=is_blind,
+        notes=notes,
     )
+
+
+def _in_training(seal: Seal | None, calls: Columns) -> dict[str, str]:
+    """The seal names no training patient, but the sealed notes do."""
+    if seal is None:
+        return {}
+    notes = dict(zip(calls.sample_ids, calls.sheet["note"], strict=True))
+    return {each: notes[each].rpartition(f"{WAS_IN_TRAINING}, as ")[2] for each in seal.in_training}
 
 
 def _leave_out_training(
@@ -136,7 +169,7 @@ def _leave_out_training(
     if is_blind:
         roster.keep(is_new, "was in training")
     new = np.compress(roster.kept & is_new, sample_ids).tolist()
-    if same_ids := [sample for sample in new if seal and sample in seal.training.samples]:
+    if same_ids := [sample for sample in new if seal and sample in seal.same_ids]:
         notes.append(
             f"{count(len(same_ids), 'sample')} have a training sample's id, but other values: "
             f"{listing(same_ids)}. If they are the same people, this is no blind test."
@@ -211,11 +244,12 @@ def _read_truth(
     no_events = np.zeros(columns.n_samples)
     if predicted.classes and not predicted.is_censored:
         return _read_classes(columns, predicted, options, roster), no_events
-    if predicted.is_censored and options.event is None:
+    as_trained = predicted.event if options.outcome == predicted.column else None
+    event = (options.event or as_trained) if predicted.is_censored else None
+    if predicted.is_censored and event is None:
         raise InputError(
             "The model predicts a censored time. Name the event's column with --event."
         )
-    event = options.event if predicted.is_censored else None
     read = read_numbers(columns, options.outcome, event, roster)
     return read.values, read.event if isinstance(read, CensoredTime) else no_events
 

@@ -2,22 +2,26 @@
 
 import hashlib
 import os
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from sigfold.data.columns import Columns
 from sigfold.errors import InputError
 from sigfold.jobs.job import Footprint, Job
 from sigfold.methods.registry import code_of
 from sigfold.options.fields import flag
 from sigfold.options.spec import Spec
+from sigfold.preprocessing.scaling import scale
 from sigfold.procedure.fitting import Fitter
 from sigfold.procedure.folds import FoldValues
 from sigfold.procedure.procedure import Input
 from sigfold.procedure.selection import select
 from sigfold.procedure.settling import check_options, settle
+from sigfold.procedure.suspects import find_suspects
 from sigfold.readers.cohort import Sheets, Source, as_path, each_sheet, read_cohort
 from sigfold.storage.dataset import Dataset
-from sigfold.storage.dataset_files import is_complete, write_dataset
+from sigfold.storage.dataset_files import is_complete, read_dataset, write_dataset
 from sigfold.storage.run_directory import RunDirectory
 
 _NULL_PILOTS = 3
@@ -26,9 +30,11 @@ _DATA = {
     "values_sha256": "the expression values, or which samples and genes are analysed",
     "sheet_sha256": "the sample sheet's variables",
     "given_outcome": "the samples' outcomes",
+    "forced": "the forced genes",
+}
+_DESIGN = {
     "design": "which samples share a subject, a batch or a stratum",
     "splitter": "how samples are held out",
-    "forced": "the forced genes",
 }
 
 
@@ -50,10 +56,11 @@ def prepare(
     null_seconds = observed_seconds = pilot.seconds_per_fit("folds")
     if study.permutations:
         null_seconds = pilot.seconds_per_fit("null", _NULL_PILOTS)
+    filtered = pilot.folds.filter.notes(study.procedure.outcome, pilot.folds.names)
     inputs = _inputs("expression", expression)
     inputs += [each for sheet in each_sheet(samples) for each in _inputs("samples", sheet)]
     job = Job(
-        **dict(study) | {"notes": study.notes + pilot.folds.filter.notes()},
+        **dict(study) | {"notes": study.notes + filtered},
         code=code_of(spec.method),
         seconds_per_fit=null_seconds,
         seconds_per_observed_fit=observed_seconds,
@@ -96,7 +103,10 @@ def stored_twin(run: RunDirectory, job: Job, remedy: str = "Give --out a new fol
     stored = Job.of(run, record)
     if stored.procedure.fingerprint != job.procedure.fingerprint:
         options, fields = _changed_options(stored, job), _changed_fields(stored, job)
-        changes = options + [_DATA[key] for key in fields if key in _DATA]
+        # A design that no option spells out is the code's own choice.
+        is_spelt_out = any(job.spec.columns()[key] for key in ("subject", "strata", "leave_out"))
+        of_data = _DATA | _DESIGN if is_spelt_out or stored.code == job.code else _DATA
+        changes = options + [of_data[key] for key in fields if key in of_data]
         # Other code may settle the same options on the same data otherwise.
         if changes or stored.code == job.code:
             raise InputError(
@@ -166,3 +176,14 @@ def _shown(value: object) -> str:
     if isinstance(value, tuple):
         value = ",".join(value) or None
     return "not given" if value is None else str(value)
+
+
+def audited_again(run: RunDirectory, job: Job) -> Job:
+    """For this code, which may look for more than the code that stored the job did."""
+    given = read_dataset(run.dataset).set_aside()
+    steps = job.procedure.preprocessing.scaling
+    scaled = replace(given, values=scale(steps, given.values.copy("F"), given.gene_ids))
+    columns, named = Columns(given), job.spec.columns()
+    of_outcome = [columns.name(name, "--outcome") for name in named["outcome"] + named["event"]]
+    suspects = find_suspects(given, scaled, job.procedure, job.spec, of_outcome)
+    return job.for_this_code().model_copy(update={"suspects": suspects})

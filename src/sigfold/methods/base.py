@@ -5,6 +5,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Annotated, Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -58,6 +59,12 @@ class Predictor(PlainData, ABC):
     def boundary(self) -> float:
         """Of two classes, the score above which a sample is called positive."""
         return 0.0
+
+    @property
+    def keeps_samples(self) -> bool:
+        """Whether its constants are training samples' own values."""
+        fields = (each if isinstance(each, list | tuple) else [each] for _, each in self)
+        return any(isinstance(each, Predictor) and each.keeps_samples for each in chain(*fields))
 
     def record(self) -> dict[str, Any]:
         return {"type": type(self).__name__, **self.model_dump(mode="json")}

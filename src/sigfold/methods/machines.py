@@ -65,6 +65,10 @@ class Machine(Predictor):
             intercepts=intercepts.tolist(),
         )
 
+    @property
+    def keeps_samples(self) -> bool:
+        return bool(self.centres)
+
     def predict(self, panel_values: Floats) -> Predictions:
         features = standardise(panel_values.T, np.array(self.mean), np.array(self.deviation))
         if self.gamma is not None:

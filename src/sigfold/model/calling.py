@@ -8,23 +8,22 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from sigfold.arrays import Bools, Floats, Ints
+from sigfold.arrays import Bools, Floats
 from sigfold.data.columns import Columns, Roster, values_of
 from sigfold.errors import InputError
-from sigfold.model.locked import LockedModel, Training
+from sigfold.model.locked import LockedModel
 from sigfold.model.new_values import scaled_values
-from sigfold.options.spec import SampleOptions
+from sigfold.model.shift import lie_among_groups, like_training, plain_shift
+from sigfold.model.training import Summaries
+from sigfold.model.twins import is_the_training_cohort, training_twins
+from sigfold.options.spec import PredictOptions, SampleOptions
 from sigfold.preprocessing.scaling import reference_genes
-from sigfold.stats.linear import standardise, training_moments
-from sigfold.storage.dataset import Dataset, Scale
+from sigfold.storage.dataset import Dataset
 from sigfold.wording import count, listing
 
 _MARGIN = 0.25  # Of the training range, beyond which a value earns a note.
-_FEWEST_TO_STANDARDISE = 10
-
-_FEWEST_MARKERS = 3
-# In standard deviations. The first allows for rounding; the second is for equal digits.
-_SAME, _IDENTICAL = 0.02, 1e-5
+_BEYOND_THE_THIRDS = 2.0  # A cohort may well be more extreme than a third of training was.
+WAS_IN_TRAINING = "was in training"
 
 
 class _Remark(NamedTuple):
@@ -39,7 +38,9 @@ class Calls:
     table: pd.DataFrame
     inputs: Floats  # (n_samples, n_inputs), as the predictor read them
     in_training: dict[str, str]  # The training sample that each of these is, under any name.
+    same_ids: list[str]  # Other samples that have the id of a training sample.
     causes: Counter[str]  # How many samples have each kind of remark in their note.
+    warnings: list[str]  # About the cohort as a whole.
 
 
 def chosen_samples(dataset: Dataset, options: SampleOptions) -> Dataset:
@@ -53,10 +54,9 @@ def chosen_samples(dataset: Dataset, options: SampleOptions) -> Dataset:
     return dataset
 
 
-def call(
-    model: LockedModel, dataset: Dataset, stated_scale: Scale | None, standardises: bool
-) -> Calls:
-    scaled, genes = scaled_values(model, dataset, stated_scale, standardises)
+def call(model: LockedModel, dataset: Dataset, options: PredictOptions) -> Calls:
+    _check_prevalence(model, options)
+    scaled, genes = scaled_values(model, dataset, options.scale, options.standardize)
     columns, names, own = Columns(dataset), list(model.training.inputs), model.panel_genes
     places, notes = (
         [names.index(gene) for gene in own],
@@ -65,8 +65,11 @@ def call(
     inputs = np.empty((len(scaled), len(names)))
     from_sheet = [names.index(each.name) for each in model.variables]
     inputs[:, from_sheet] = values_of(model.variables, columns, "The model").T
-    if standardises:
-        inputs[:, places] = _like_training(scaled[:, : len(own)], model.training_inputs[:, places])
+    warnings = []
+    if options.standardize:
+        training = Summaries.of(model.training.inputs, own)
+        inputs[:, places] = like_training(scaled[:, : len(own)], training, options.prevalence)
+        warnings += [_assumed_mix(model)] if options.prevalence is None else []
     else:
         values, is_unknown = scaled.T[: len(model.genes)], np.zeros(len(scaled), bool)
         for frozen in model.steps:
@@ -83,13 +86,74 @@ def call(
     table.loc[no_call, table.columns[1:]] = np.nan
     for own_notes, remarks in zip(notes, _value_remarks(model, inputs, no_call), strict=True):
         own_notes += remarks
-    twins = training_twins(model.training, dataset.sample_ids, scaled, genes)
+    markers = model.marker_values
+    twins = training_twins(markers, dataset.sample_ids, scaled, genes)
+    known, summaries = model.markers_among(genes)
+    if not twins and is_the_training_cohort(scaled[:, known], summaries, model.training.n_samples):
+        twins = dict.fromkeys(range(len(scaled)), "one of its samples")
+    if not options.standardize and (shift := _shift(model, inputs[:, places], scaled, genes)):
+        warnings.append(_shift_warning(shift, options.ignore_shift))
+        for own_notes in notes:
+            own_notes.append(_Remark("the cohort has shifted from training"))
+        if not options.ignore_shift:  # Scores still rank the samples.
+            table[[name for name in table.columns[1:] if not name.startswith("score")]] = np.nan
     for row, twin in twins.items():
-        notes[row].append(_Remark("was in training", f", as {twin}"))
+        notes[row].append(_Remark(WAS_IN_TRAINING, f", as {twin}"))
     table["note"] = ["; ".join(cause + detail for cause, detail in each) for each in notes]
     in_training = {dataset.sample_ids[row]: twin for row, twin in twins.items()}
     causes = Counter(remark.cause for each in notes for remark in each)
-    return Calls(table, inputs, in_training, causes)
+    same_ids = (set(dataset.sample_ids) & set(markers["sample"].unique())) - in_training.keys()
+    return Calls(table, inputs, in_training, sorted(same_ids), causes, warnings)
+
+
+def _check_prevalence(model: LockedModel, options: PredictOptions) -> None:
+    if options.prevalence is None:
+        return
+    if not options.standardize or model.outcome.kind != "two classes":
+        raise InputError(
+            "--prevalence is for --standardize, with a model of two classes. Leave it out."
+        )
+
+
+def _assumed_mix(model: LockedModel) -> str:
+    text = "--standardize assumes that these samples have the same mix of outcomes as training had"
+    if model.outcome.kind != "two classes":
+        return f"{text}. If they do not, it biases every call."
+    sizes = model.training.group_sizes
+    return (
+        f"{text}: {sizes[1] / sum(sizes):.0%} {model.outcome.classes[1]}. If they do not, give "
+        "that share with --prevalence."
+    )
+
+
+def _shift(model: LockedModel, panel: Floats, scaled: Floats, genes: list[str]) -> float:
+    """0 unless it is plain, and may have changed calls."""
+    if not model.panel_genes:
+        return 0.0
+    sizes, training = (
+        model.training.group_sizes,
+        Summaries.of(model.training.inputs, model.panel_genes),
+    )
+    reach = 1.0 if model.outcome.classes else _BEYOND_THE_THIRDS
+    shift = plain_shift(panel, training, sizes, reach)
+    # In the panel, a shift can pass for more cases. Other genes show it, unless a step mends it.
+    if not shift and not model.steps:
+        places, markers = model.markers_among(genes)
+        shift = plain_shift(scaled[:, places], markers, sizes, reach)
+    return 0.0 if not shift or lie_among_groups(panel, training, sizes) else shift
+
+
+def _shift_warning(shift: float, is_ignored: bool) -> str:
+    found = (
+        f"This cohort has shifted from training by {shift:.1f} standard deviations a gene, beyond "
+        "any mix of outcomes"
+    )
+    if is_ignored:
+        return f"{found}, so its calls are likely to be biased."
+    return (
+        f"{found}, so its calls are withheld; the scores still rank its samples. If it is from "
+        "another batch, site or platform, add --standardize, with --prevalence if you know it."
+    )
 
 
 def _table(model: LockedModel, sample_ids: list[str], inputs: Floats) -> pd.DataFrame:
@@ -100,22 +164,10 @@ def _table(model: LockedModel, sample_ids: list[str], inputs: Floats) -> pd.Data
     return pd.DataFrame({"sample": sample_ids, **columns})
 
 
-def _like_training(values: Floats, training: Floats) -> Floats:
-    """Each gene gets its training mean and spread, which assumes a similar mix of outcomes."""
-    if len(values) < _FEWEST_TO_STANDARDISE:
-        raise InputError(
-            f"--standardize learns from the new cohort, so needs {_FEWEST_TO_STANDARDISE} or more "
-            f"samples, not {len(values)}."
-        )
-    mean, deviation = training_moments(training.T, np.ones(len(training), bool))
-    scores = standardise(values.T, *training_moments(values.T, np.ones(len(values), bool))).T
-    return np.where(np.isnan(values), np.nan, mean + scores * np.nan_to_num(deviation, posinf=0))
-
-
 def _value_remarks(model: LockedModel, inputs: Floats, no_call: Bools) -> Iterator[list[_Remark]]:
     """For each sample."""
-    names, training = np.array(list(model.training.inputs)), model.training_inputs
-    low, high = np.fmin.reduce(training, axis=0), np.fmax.reduce(training, axis=0)
+    names = np.array(list(model.training.inputs))
+    _, _, low, high, *_ = Summaries.of(model.training.inputs, names.tolist())
     is_outside = (inputs < low - _MARGIN * (high - low)) | (inputs > high + _MARGIN * (high - low))
     references = reference_genes(model.scaling)
     for is_missing, outside, is_uncalled in zip(np.isnan(inputs), is_outside, no_call, strict=True):
@@ -132,39 +184,3 @@ def _value_remarks(model: LockedModel, inputs: Floats, no_call: Bools) -> Iterat
                 for cause, which in causes.items()
                 if which.any()
             ]
-
-
-def training_twins(
-    training: Training, sample_ids: list[str], scaled: Floats, genes: list[str]
-) -> dict[int, str]:
-    """By row, the training sample that a new one equals in the marker genes.
-
-    A value that many training samples share, such as the floor, is no evidence. A few genes
-    may differ, as they do between two exports of one experiment.
-    """
-    known, markers = training.markers_among(genes)
-    if not known:
-        return {}
-    _, deviation = training_moments(markers, np.ones(markers.shape[1], bool))
-    is_telling = np.array([_times_seen(row) <= 2 for row in markers])
-    # With few genes, only equal digits rule out chance.
-    tolerance = _SAME if len(known) >= 2 * _FEWEST_MARKERS else _IDENTICAL
-    limit = np.nan_to_num(deviation, posinf=0)[:, None] * tolerance
-    enough_under_same_id = max(_FEWEST_MARKERS + 1, len(known) / 4)
-    twins, names = {}, np.array(training.samples)
-    for row, sample in enumerate(scaled[:, known]):
-        gaps = np.abs(markers - sample[:, None])
-        n_same, n_other = ((gaps <= limit) & is_telling).sum(0), (gaps > limit).sum(0)
-        is_same = n_same >= _FEWEST_MARKERS * (1 + n_other)
-        is_same |= (names == sample_ids[row]) & (n_same >= enough_under_same_id)
-        if is_same.any():
-            twins[row] = training.samples[int((n_same * is_same).argmax())]
-    # Once ids are seen to mean the same samples in both cohorts, the rest of them do too.
-    shared = {row: name for row, name in enumerate(sample_ids) if name in training.samples}
-    is_same_naming = sum(twins.get(row) == name for row, name in shared.items()) > len(shared) / 2
-    return dict(sorted((shared | twins).items())) if is_same_naming else twins
-
-
-def _times_seen(values: Floats) -> Ints:
-    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return counts[codes]

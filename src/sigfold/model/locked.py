@@ -1,17 +1,18 @@
 """model.json: a fitted panel with every constant."""
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import ConfigDict, Field
+import pandas as pd
 
 from sigfold.arrays import Floats
 from sigfold.data.columns import Variable
 from sigfold.errors import InputError
 from sigfold.methods.base import Predictor
 from sigfold.methods.registry import method_named
-from sigfold.plain import Column, PlainData
+from sigfold.model.training import Summaries, Training, TrainingSamples
+from sigfold.plain import PlainData
 from sigfold.preprocessing.scaling import Scaling, scale_before
 from sigfold.preprocessing.step import Step
 from sigfold.preprocessing.steps import FrozenStep
@@ -25,7 +26,7 @@ from sigfold.storage.records import (
     digest_of,
     encode,
 )
-from sigfold.storage.run_directory import MODEL, RunDirectory
+from sigfold.storage.run_directory import MODEL, RunDirectory, read_table
 from sigfold.storage.store import Location, open_store
 from sigfold.storage.upgrades import MODEL_UPGRADES
 from sigfold.validation.outcome import (
@@ -38,6 +39,17 @@ from sigfold.validation.outcome import (
     outcome_type,
 )
 
+MARKER_VALUES = "marker_values"
+
+VerdictStatus = Literal["signal", "no_signal", "inconclusive", "confounded", "untested"]
+
+
+class Verdict(PlainData):
+    """Whether a panel works, in words that can be quoted."""
+
+    status: VerdictStatus
+    text: str
+
 
 class Predicted(PlainData):
     """What the model predicts."""
@@ -49,11 +61,15 @@ class Predicted(PlainData):
     cuts: list[float]
     tolerance: float | None
     horizon: float | None
+    event: str | None = None  # Its column. Release 0.1.0 stored none.
 
     @classmethod
-    def of(cls, outcome: Outcome, column: str, pools: dict[str, str]) -> Self:
+    def of(
+        cls, outcome: Outcome, column: str, pools: dict[str, str], event: str | None = None
+    ) -> Self:
         return cls(
             column=column,
+            event=event,
             kind=outcome.kind,
             classes=outcome.class_names,
             pools=pools,
@@ -78,27 +94,10 @@ class Predicted(PlainData):
         return self.for_samples(np.empty(0), np.empty(0))
 
 
-class Training(PlainData):
-    """Enough of the training samples to judge new ones by."""
-
-    model_config = ConfigDict(populate_by_name=True)
-
-    samples: list[str]
-    outcome: list[float]
-    mean: float  # Of a number; for bands, of the times in the first.
-    inputs: dict[str, Column]  # What the predictor reads, in its order.
-    # Scaled values by which these samples are recognised.
-    marker_genes: dict[str, Column] = Field(alias="witnesses")
-
-    def markers_among(self, genes: list[str]) -> tuple[list[int], Floats]:
-        """Their places in `genes`, and their values (n_markers, n_samples)."""
-        places = [k for k, gene in enumerate(genes) if gene in self.marker_genes]
-        return places, np.array([self.marker_genes[genes[k]] for k in places], float)
-
-
 class LockedModel(PlainData):
     """Genes go through `scaling` and `steps`, then with the variables to `predictor`."""
 
+    verdict: Verdict | None = None  # Of its run. Release 0.1.0 stored none.
     method: str
     settings: dict[str, Any]
     outcome: Predicted
@@ -113,6 +112,7 @@ class LockedModel(PlainData):
     training: Training
 
     _content: bytes | None = None  # Of the file that it was read from.
+    _marker_values: pd.DataFrame | None = None
 
     @classmethod
     def read(cls, run_or_file: Location) -> Self:
@@ -120,20 +120,43 @@ class LockedModel(PlainData):
         folder, _, name = store.location.rpartition("/")
         parent = open_store(folder or "/")
         if parent.local_path(name) and (content := parent.read(name)) is not None:
-            return cls.decoded(content, run_or_file).checked(run_or_file)
+            model = cls.decoded(content, run_or_file).checked(run_or_file)
+            return model.knowing(read_table(parent, MARKER_VALUES) if name == MODEL else None)
         if not store.names():
             raise InputError(
                 f"{run_or_file} does not exist, or is empty. Name a run's folder, or its {MODEL}."
             )
         place = f"{run_or_file}/{MODEL}"
-        return cls.decoded(RunDirectory(run_or_file).read_finished(MODEL), place).checked(place)
+        model = cls.decoded(RunDirectory(run_or_file).read_finished(MODEL), place).checked(place)
+        return model.knowing(read_table(store, MARKER_VALUES))
 
     @classmethod
     def decoded(cls, content: bytes, place: object) -> Self:
         with checking(place, "model"):
-            model = cls(**decode(content, place, MODEL_UPGRADES))
+            record = decode(content, place, MODEL_UPGRADES)
+            patients = summarise_patients(record)
+            model = cls(**record)
         model._content = content
-        return model
+        return model.knowing(patients and patients.marker_table())
+
+    def knowing(self, marker_values: pd.DataFrame | None) -> Self:
+        """With its run's table of that name, by which it recognises training samples."""
+        if marker_values is not None:
+            self._marker_values = marker_values
+        return self
+
+    @property
+    def marker_values(self) -> pd.DataFrame:
+        """Empty unless its run is at hand."""
+        if self._marker_values is None:
+            return pd.DataFrame(columns=["gene", "sample", "value"])
+        return self._marker_values
+
+    def markers_among(self, genes: list[str]) -> tuple[list[int], Summaries]:
+        """Their places in `genes`, and what training showed of them."""
+        markers = self.training.marker_genes
+        places = [k for k, gene in enumerate(genes) if gene in markers]
+        return places, Summaries.of(markers, [genes[k] for k in places])
 
     def encoded(self) -> bytes:
         record = self.model_dump(mode="json", by_alias=True)
@@ -142,7 +165,7 @@ class LockedModel(PlainData):
     def checked(self, place: object) -> Self:
         """That it can predict, which takes its method to be installed."""
         with checking(place, "model"):
-            self.fitted.predict(self.training_inputs[:1])
+            self.fitted.predict(np.zeros((1, len(self.training.inputs))))
         return self
 
     @property
@@ -153,12 +176,6 @@ class LockedModel(PlainData):
     @cached_property
     def fitted(self) -> Predictor:
         return Predictor.of(self.predictor, packages_behind(method_named(self.method)))
-
-    @cached_property
-    def training_inputs(self) -> Floats:
-        """(n_samples, n_inputs)"""
-        by_input = np.array(list(self.training.inputs.values()), float)
-        return by_input.reshape(-1, len(self.training.samples)).T
 
     @property
     def trained_scale(self) -> Scale:
@@ -172,3 +189,15 @@ class LockedModel(PlainData):
     def panel_genes(self) -> list[str]:
         variables = {variable.name for variable in self.variables}
         return [name for name in self.panel if name not in variables]
+
+
+def summarise_patients(record: Record) -> TrainingSamples | None:
+    """Models and seals of format 1 hold their patients. This puts the summaries in their place."""
+    if (held := record.pop("patients", None)) is None:
+        return None
+    patients, outcome = TrainingSamples(**held), Predicted(**record["outcome"])
+    # Unblurred, so that it gives the notes that it always did.
+    record["training"] = patients.summarised(
+        outcome.kind, len(outcome.classes), record["settings"], blurs=False
+    )
+    return patients

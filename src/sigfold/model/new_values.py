@@ -7,6 +7,7 @@ import numpy as np
 from sigfold.arrays import Floats
 from sigfold.errors import InputError
 from sigfold.model.locked import LockedModel
+from sigfold.model.training import Summaries
 from sigfold.options.spec import USUAL_MAX_CT
 from sigfold.preprocessing.scaling import (
     FromCt,
@@ -22,7 +23,8 @@ from sigfold.storage.dataset import Dataset, Scale
 from sigfold.wording import count, listing
 
 # Distances are in training standard deviations, for the median value.
-_SUSPECT, _TOO_FAR = 1.5, 4.0
+_SUSPECT, _SUSPECT_ALONE, _TOO_FAR = 1.5, 3.0, 4.0  # One sample may well be unusual.
+_A_COHORT = 5
 _HIGHER_THAN_EXPRESSION = 18
 _ROUNDING = 1e-4
 _ENOUGH = 10  # Values, for half of them not to lie outside the training range by chance.
@@ -64,8 +66,7 @@ def _readings(model: LockedModel, values: Floats, genes: list[str]) -> dict[Scal
     trained = model.trained_scale
     readings = {trained: scale(model.scaling, values.copy(), genes)}
     if trained == "log":  # The floor is the model's, so that no sample's value depends on others.
-        markers = np.array(list(model.training.marker_genes.values()), float)
-        lowest = np.fmin.reduce(markers, axis=None, initial=0)
+        lowest = min([0, *(each.low or 0 for each in model.training.marker_genes.values())])
         to_log = Logarithm(floor=2.0 ** max(lowest, -100))
         readings["linear"] = scale([to_log, *model.scaling], values.copy(), genes)
     elif trained == "linear":
@@ -87,7 +88,7 @@ def _on_their_own_scale(
     references = reference_genes(model.scaling)
     floor = default_floor(dataset.values) if dataset.scale == "linear" else 0
     max_ct = next((each.max_ct for each in model.scaling if isinstance(each, FromCt)), USUAL_MAX_CT)
-    steps = steps_to_log2(dataset.scale, references, floor, None, max_ct)
+    steps = steps_to_log2(dataset, references, floor, None, max_ct)
     if needs_library_size(steps):
         return scale(steps, dataset.values.copy(), dataset.gene_ids)[:, columns]
     return scale(steps, values, genes)
@@ -121,7 +122,7 @@ def _check_scale(
     model: LockedModel, raw: Floats, readings: dict[Scale, Floats], genes: list[str]
 ) -> None:
     """Refuse values that look to be on another scale, or from another platform."""
-    known, training = model.training.markers_among(genes)
+    known, training = model.markers_among(genes)
     if not known or np.isnan(raw).all():
         return
     trained = model.trained_scale
@@ -129,7 +130,7 @@ def _check_scale(
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         distance = {name: _distance(each[:, known], training) for name, each in readings.items()}
         is_astray = _is_mostly_outside(readings[trained][:, known], training)
-        likeliest = "log" if _is_already_log(model, raw, training) else _closest(distance, trained)
+        likeliest = "log" if _is_already_log(model, raw) else _closest(distance, trained, len(raw))
     # A step that reads the whole array, as quantile normalisation does, mends a shift of it.
     is_too_far = (distance[trained] > _TOO_FAR or is_astray) and not model.whole_array_step
     if likeliest != trained or is_too_far:
@@ -142,29 +143,25 @@ def _check_scale(
         )
 
 
-def _distance(values: Floats, training: Floats) -> float:
-    """values : (n_samples, n_genes); training : (n_genes, n_training_samples)"""
-    mean, deviation = np.nanmean(training, axis=1), np.nanstd(training, axis=1)
-    deviation[deviation == 0] = np.nan
-    return float(np.nanmedian(np.abs(values - mean) / deviation))
+def _distance(values: Floats, training: Summaries) -> float:
+    return float(np.nanmedian(np.abs(values - training.mean) / training.deviation))
 
 
-def _is_mostly_outside(values: Floats, training: Floats) -> bool:
-    low, high = np.nanmin(training, axis=1), np.nanmax(training, axis=1)
-    is_outside = (values < low - _ROUNDING) | (values > high + _ROUNDING)
+def _is_mostly_outside(values: Floats, training: Summaries) -> bool:
+    is_outside = (values < training.low - _ROUNDING) | (values > training.high + _ROUNDING)
     return bool(is_outside.size >= _ENOUGH and is_outside.mean() > 0.5)
 
 
-def _is_already_log(model: LockedModel, raw: Floats, training: Floats) -> bool:
+def _is_already_log(model: LockedModel, raw: Floats) -> bool:
     """Nearly every training sample had a value too large for a log, and no new one has."""
     if model.trained_scale not in ("linear", "counts") or len(model.scaling) != 1:
         return False
-    reaches_far = np.nanquantile(np.nanmax(training, axis=0), 0.1) > np.log2(2 * BEYOND_ANY_LOG)
-    return bool(reaches_far and np.nanmax(raw) < BEYOND_ANY_LOG)
+    return bool(model.training.is_beyond_logs and np.nanmax(raw) < BEYOND_ANY_LOG)
 
 
-def _closest(distance: dict[Scale, float], trained: Scale) -> Scale:
+def _closest(distance: dict[Scale, float], trained: Scale, n_samples: int) -> Scale:
     """The trained scale, unless it fits badly and another fits clearly better."""
     best = min(distance, key=distance.__getitem__)
-    is_clear = distance[trained] > _SUSPECT and distance[best] < 0.6 * distance[trained]
+    suspect = _SUSPECT if n_samples >= _A_COHORT else _SUSPECT_ALONE
+    is_clear = distance[trained] > suspect and distance[best] < 0.6 * distance[trained]
     return best if is_clear else trained

@@ -5,13 +5,16 @@ from pathlib import Path
 from typing import Any, Self
 
 from sigfold.arrays import with_nulls
+from sigfold.data.columns import Variable
 from sigfold.errors import InputError
 from sigfold.model.calling import Calls
-from sigfold.model.locked import LockedModel, Predicted, Training
+from sigfold.model.locked import LockedModel, Predicted, Verdict, summarise_patients
+from sigfold.model.training import Training
 from sigfold.plain import Column, PlainData
 from sigfold.storage.dataset import Dataset
 from sigfold.storage.records import checking, decode, digest_of, encode, encode_csv, read_record
 from sigfold.storage.store import open_store
+from sigfold.storage.upgrades import SEAL_UPGRADES
 
 SUFFIX = ".seal.json"
 SEAL_CONTENT = "seal_content"  # Among the `attrs` of a table of predictions.
@@ -19,7 +22,8 @@ _HASH_LINE = re.compile(rb'^  "sha256": "[0-9a-f]*",\r?\n', re.MULTILINE)
 
 
 class Seal(PlainData):
-    """It holds all that `evaluate` needs of the model, but no label of a new sample."""
+    """It holds all that `evaluate` needs of the model, but nothing of a training patient, and no
+    label of a new one."""
 
     # Of the seal's file, less this line. Lodge it with someone else before unblinding, to prove
     # that nothing changed.
@@ -27,12 +31,16 @@ class Seal(PlainData):
     model_sha256: str
     data_sha256: str
     predictions_sha256: str
+    verdict: Verdict | None = None  # Of the model's run.
     method: str
     settings: dict[str, Any]
     outcome: Predicted
     is_standardised: bool
-    in_training: dict[str, str]
+    in_training: list[str]  # Of the new samples, those that were recognised,
+    same_ids: list[str]  # and others that only have a training sample's id.
+    had_the_run: bool  # Without it, only the whole training cohort can be recognised.
     inputs: dict[str, Column]
+    variables: list[Variable]  # The inputs that are no genes.
     training: Training
 
     @classmethod
@@ -41,13 +49,17 @@ class Seal(PlainData):
             model_sha256=model.sha256,
             data_sha256=dataset.values_hash,
             predictions_sha256=digest_of(encode_csv(calls.table)),
+            verdict=model.verdict,
+            variables=model.variables,
             method=model.method,
             settings=model.settings,
             outcome=model.outcome,
             is_standardised=is_standardised,
-            in_training=calls.in_training,
+            in_training=list(calls.in_training),
+            same_ids=calls.same_ids,
+            had_the_run=not model.marker_values.empty or not model.training.marker_genes,
             inputs=dict(zip(model.training.inputs, with_nulls(calls.inputs.T), strict=True)),
-            training=model.training.model_copy(update={"marker_genes": {}}),
+            training=model.training.for_a_seal(),
         )
         return seal.model_copy(update={"sha256": _hash_of(seal.encoded())})
 
@@ -55,7 +67,8 @@ class Seal(PlainData):
     def verified(cls, content: bytes, predictions: bytes, place: object) -> Self | None:
         """From its file's content. None if that, or the predictions' CSV, has been changed."""
         with checking(place, "seal"):
-            seal = cls(**decode(content, place))
+            summarise_patients(record := decode(content, place, SEAL_UPGRADES))
+            seal = cls(**record)
         found = _hash_of(content), digest_of(predictions)
         return seal if found == (seal.sha256, seal.predictions_sha256) else None
 
@@ -74,14 +87,19 @@ class Seal(PlainData):
             )
         return seal
 
+    @property
+    def genes(self) -> list[str]:
+        variables = {each.name for each in self.variables}
+        return [name for name in self.inputs if name not in variables]
+
     def encoded(self) -> bytes:
-        return encode(self.model_dump(mode="json", by_alias=True))
+        return encode(self.model_dump(mode="json", by_alias=True), upgrades=SEAL_UPGRADES)
 
     def write(self, calls: Calls, path: Path) -> None:
         """Only a file that is still as an earlier seal left it is ever replaced."""
         folder, content = open_store(path.parent), encode_csv(calls.table)
         if (existing := folder.read(path.name)) and existing != content:
-            earlier = read_record(folder, path.name + SUFFIX) or {}
+            earlier = read_record(folder, path.name + SUFFIX, SEAL_UPGRADES) or {}
             if digest_of(existing) != earlier.get("predictions_sha256"):
                 raise InputError(
                     f"{path} already holds something other than untouched predictions, and is "

@@ -69,6 +69,6 @@ def _reworded(part: re.Match[str]) -> str:
     if re.fullmatch(rf"{_QUOTED}|[\d.]+", value):
         return f"{name}={value}"
     is_choice = field is not None and value in choices_of(field.annotation)
-    if is_choice or "=" in value:
+    if is_choice or "=" in value or (name, value) == ("subject", "none"):
         return f"{name}={value!r}"
     return f"`{name}`{rest}"

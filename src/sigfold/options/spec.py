@@ -102,7 +102,8 @@ class Spec(ReadOptions, SampleOptions):
     event: str | None = option(
         "Outcome",
         None,
-        "Makes the outcome a censored time: 1 for an event, 0 for censoring.",
+        "Makes the outcome a censored time: 1 for an event, 0 for censoring. Default: the event "
+        "column beside a time, if the sheet has one.",
         "COLUMN",
     )
     horizon: float | None = option(
@@ -152,6 +153,14 @@ class Spec(ReadOptions, SampleOptions):
         "Genes", None, "The least standard deviation, on the log2 scale.", gt=0
     )
     most_variable: int | None = option("Genes", None, "Keep so many genes, by variance.", ge=1)
+    gene_undetected: float = option(
+        "Genes",
+        0.5,
+        "The share of samples in which a gene may be too faint to measure, unless that goes with "
+        "the outcome. Default: 0.5.",
+        ge=0,
+        le=1,
+    )
     gene_missing: float = option(
         "Genes",
         0.5,
@@ -162,7 +171,12 @@ class Spec(ReadOptions, SampleOptions):
     sample_missing: float = option(
         "Samples", 0.5, "The share of genes that a sample may lack. Default: 0.5.", ge=0, le=1
     )
-    subject: str | None = option("Design", None, "Keeps each subject's samples together.", "COLUMN")
+    subject: str | None = option(
+        "Design",
+        None,
+        "Keeps each subject's samples together; none declines. Default: found in the sheet.",
+        "COLUMN",
+    )
     look_alikes: Annotated[Literal["together", "ignore"], AnyCase] = option(
         "Design", "together", "What to do with near-identical samples."
     )
@@ -255,15 +269,31 @@ class Spec(ReadOptions, SampleOptions):
 
     def columns(self) -> dict[str, list[str]]:
         """The sheet's columns that each option names."""
-        return {key: list(one_or_many(getattr(self, key) or ())) for key in _COLUMN_OPTIONS}
+        named = {key: list(one_or_many(getattr(self, key) or ())) for key in _COLUMN_OPTIONS}
+        return named | {"subject": []} if self.declines_subjects else named
+
+    @property
+    def declines_subjects(self) -> bool:
+        return self.subject is not None and self.subject.lower() == "none"
 
 
 class PredictOptions(ReadOptions, SampleOptions):
     standardize: bool = option(
         "Values",
         False,
-        "For another platform: give each gene its training mean and spread. A call then depends "
-        "on the other samples.",
+        "For another platform: give each gene its training mean and spread. It assumes the "
+        "training mix of outcomes, and a call then depends on the other samples.",
+    )
+    prevalence: float | None = option(
+        "Values",
+        None,
+        "With --standardize: the share of these samples that are of the positive class.",
+        "P",
+        ge=0,
+        le=1,
+    )
+    ignore_shift: bool = option(
+        "Values", False, "Make the calls although the cohort has plainly shifted from training."
     )
 
 
@@ -272,7 +302,10 @@ class EvaluateOptions(SampleOptions):
         "Outcome", "", "The sheet's column with the truth. Default: as in training.", "COLUMN"
     )
     event: str | None = option(
-        "Outcome", None, "For a censored time: 1 for an event, 0 for censoring.", "COLUMN"
+        "Outcome",
+        None,
+        "For a censored time: 1 for an event, 0 for censoring. Default: as in training.",
+        "COLUMN",
     )
     prevalence: float | None = option(
         "Outcome",

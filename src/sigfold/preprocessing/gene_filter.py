@@ -6,12 +6,15 @@ from typing import Self
 
 import numpy as np
 
-from sigfold.arrays import Bools, Floats, Singles, bitsets, has_gaps, in_blocks
+from sigfold.arrays import Bools, Floats, Singles, bitsets, has_gaps, in_blocks, overlaps
+from sigfold.errors import InputError
 from sigfold.options.spec import Spec
 from sigfold.plain import PlainData
+from sigfold.preprocessing.detection import Detection, FaintGenes
 from sigfold.preprocessing.scaling import Scaling, needs_library_size
 from sigfold.stats.linear import RESOLUTION
-from sigfold.wording import count
+from sigfold.validation.outcome import Outcome
+from sigfold.wording import count, listing
 
 _EXPRESSED_SHARE = 0.1
 
@@ -21,15 +24,19 @@ class FilterLimits(PlainData):
     least_level: float | None = None  # What a tenth of the samples must reach.
     min_sd: float | None = None
     most_variable: int | None = None
+    detection: Detection | None = None
+    max_undetected: float = 1.0  # The share of samples, unless detection goes with the outcome.
 
     @classmethod
-    def of(cls, spec: Spec, scaling: Sequence[Scaling]) -> Self:
+    def of(cls, spec: Spec, scaling: Sequence[Scaling], detection: Detection | None = None) -> Self:
         has_least_level = needs_library_size(scaling) and spec.min_cpm
         return cls(
             max_missing=spec.gene_missing,
             least_level=np.log2(1 + spec.min_cpm) if has_least_level else None,
             min_sd=spec.min_sd,
             most_variable=spec.most_variable,
+            detection=detection,
+            max_undetected=spec.gene_undetected,
         )
 
 
@@ -44,11 +51,8 @@ class _Tally:
         """(n_problems, n_genes): whether so many (n_problems, 1) training samples meet it."""
         is_possible = self._totals >= needed.min()
         unsure = np.flatnonzero(is_possible & (self._totals - (~train).sum(1).max() < needed.max()))
-        counts = np.zeros((len(train), unsure.size), np.uint16)
-        for of_problems, of_genes in zip(bitsets(train).T, self._bitsets[unsure].T, strict=True):
-            counts += np.bitwise_count(of_problems[:, None] & of_genes)
         reached = np.tile(is_possible, (len(train), 1))
-        reached[:, unsure] = counts >= needed
+        reached[:, unsure] = overlaps(train, self._bitsets[unsure]) >= needed
         return reached
 
 
@@ -58,13 +62,15 @@ class GeneFilter:
     def __init__(self, X: Floats, limits: FilterLimits, exempt: list[int]) -> None:
         self._by_gene, self._limits, self._exempt = X.T, limits, exempt
 
-    def allowed(self, train: Bools) -> Bools | None:
+    def allowed(self, train: Bools, outcome: Outcome) -> Bools | None:
         """(n_problems, n_columns), or None if every gene passes."""
         if self._has_nothing_to_judge:
             return None
         limits, allowed = self._limits, self.is_measured(train)
         if limits.least_level is not None:
             allowed &= self.is_expressed(train)
+        if self._faint is not None:
+            self._faint.bar(allowed, train, outcome)
         if limits.min_sd is not None or limits.most_variable is not None:
             self._limit_variance(train, allowed)
         allowed[:, self._exempt] = True
@@ -78,13 +84,19 @@ class GeneFilter:
         n = train.sum(1, keepdims=True)
         return self._expressed.reaches(train, np.ceil(_EXPRESSED_SHARE * n - 1e-9))
 
-    def notes(self) -> list[str]:
-        allowed = self.allowed(np.ones((1, self._by_gene.shape[1]), bool))
-        if allowed is None:
+    def notes(self, outcome: Outcome, names: list[str]) -> list[str]:
+        everyone = np.arange(outcome.values.size)[None]
+        if (allowed := self.allowed(everyone >= 0, outcome.take(everyone))) is None:
             return []
+        if self._faint is not None and not allowed.any():
+            raise InputError(
+                "No gene passes the filters: all are mostly undetected, missing or too steady. "
+                "Check --scale, or raise --gene-undetected."
+            )
         return [
-            f"Filters on low counts, variance and missing values pass {int(allowed.sum()):,} of "
-            f"{count(allowed.size, 'gene')}; each fold applies them afresh."
+            f"Filters on detection, variance and missing values pass {int(allowed.sum()):,} of "
+            f"{count(allowed.size, 'gene')}, and not {listing(np.compress(~allowed[0], names))}; "
+            "each fold applies them afresh."
         ]
 
     def _limit_variance(self, train: Bools, allowed: Bools) -> None:
@@ -99,7 +111,12 @@ class GeneFilter:
     @cached_property
     def _has_nothing_to_judge(self) -> bool:
         limits = self._limits.least_level, self._limits.min_sd, self._limits.most_variable
-        return all(limit is None for limit in limits) and not has_gaps(self._by_gene)
+        return all(each is None for each in (*limits, self._faint)) and not has_gaps(self._by_gene)
+
+    @cached_property
+    def _faint(self) -> FaintGenes | None:
+        detection, most = self._limits.detection, self._limits.max_undetected
+        return FaintGenes(self._by_gene, detection, most) if detection and most < 1 else None
 
     @cached_property
     def _gaps(self) -> _Tally:

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sigfold.arrays import Bools, Floats, Genes
-from sigfold.data.columns import Columns, Variable, values_of, variables_of
+from sigfold.data.columns import Columns, Variable, values_of, variables_of, with_bends
 from sigfold.options.spec import Spec
 from sigfold.preprocessing.step import Constants, Fitted, Fold, Step, Values
 from sigfold.stats.linear import orthonormal, training_basis, training_moments
@@ -30,7 +30,9 @@ class LinearRemoval(Step):
     @classmethod
     def settled(cls, spec: Spec, columns: Columns) -> Self:
         batches = variables_of(columns, _batches_to_remove(spec), "--batch", are_groups=True)
-        return cls(variables=batches + variables_of(columns, spec.adjust, "--adjust"))
+        return cls(
+            variables=batches + with_bends(variables_of(columns, spec.adjust, "--adjust"), columns)
+        )
 
     def read(self, columns: Columns) -> Floats:
         return values_of(self.variables, columns, "The model")

@@ -5,15 +5,18 @@ because the matrix may fill much of the memory.
 """
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
-from sigfold.arrays import Floats, gene_blocks
+from sigfold.arrays import Floats, in_blocks
 from sigfold.plain import PlainData
-from sigfold.storage.dataset import Scale
-from sigfold.wording import listing
+from sigfold.storage.dataset import Dataset, Scale
+from sigfold.wording import count, listing, provided
+
+_TRIMMED_SHARE = 0.05  # Of the genes that a typical sample has reads of.
+_FAINT_READS = 5
 
 
 class Logarithm(PlainData):
@@ -34,22 +37,52 @@ class Logarithm(PlainData):
 
 
 class CountsPerMillion(PlainData):
-    """log2(1 + counts per million). A sample with no reads has no values."""
+    """log2(1 + counts per million). A sample with no reads has no values.
+
+    A few transcripts, such as globin's, can take any share of the reads, and so move all other
+    genes. The library is therefore judged without the sample's own most-read genes.
+    """
 
     step: Literal["log2 cpm"] = "log2 cpm"
+    n_trimmed: int = 0
+    share_left: float = 1.0  # Of a typical sample's reads, so that a million stays a million.
+
+    @classmethod
+    def of(cls, counts: Floats) -> Self:
+        """Its constants are medians to one digit, which no one sample has a say in."""
+        n_trimmed = int(_one_digit(_TRIMMED_SHARE * np.median((counts > 0).sum(1))))
+        shares = cls(n_trimmed=n_trimmed).library_sizes(counts) / np.nansum(counts, axis=1)
+        return cls(n_trimmed=n_trimmed, share_left=_one_digit(np.nanmedian(shares)))
+
+    @model_serializer(mode="wrap")
+    def _stored(self, fields: SerializerFunctionWrapHandler) -> dict[str, object]:
+        return fields(self) if self.n_trimmed else {"step": self.step}
+
+    def library_sizes(self, counts: Floats) -> Floats:
+        """NaN for a sample with no reads."""
+
+        def sizes(samples: slice) -> Floats:
+            # Summed in order, so that genes with no reads, present or not, change no digit.
+            sums = np.sort(np.nan_to_num(np.array(counts[samples], order="C"))).cumsum(1)
+            left = sums[:, -1 - min(self.n_trimmed, sums.shape[1] - 1)] / self.share_left
+            return np.where(left > 0, left, sums[:, -1])  # A sample may have no other genes.
+
+        library = in_blocks(sizes, *counts.shape)
+        return np.where(library > 0, library, np.nan)
 
     def apply(self, values: Floats, genes: Sequence[str]) -> None:
-        # Summed in order, so that genes with no reads, present or not, change no digit.
-        library = np.zeros(len(values))
-        for genes_at_once in gene_blocks(*values.T.shape):
-            library = np.nancumsum(np.vstack([library, values.T[genes_at_once]]), axis=0)[-1]
-        values *= (1e6 / np.where(library > 0, library, np.nan))[:, None]
+        values *= (1e6 / self.library_sizes(values))[:, None]
         values += 1
         np.log2(values, out=values)
 
     @property
     def phrase(self) -> str:
-        return "counts: log2(1 + counts per million)"
+        trimmed = f", of a library less its {count(self.n_trimmed, 'most-read gene')}"
+        return f"counts: log2(1 + counts per million){provided(self.n_trimmed, trimmed)}"
+
+
+def _one_digit(number: float | np.floating) -> float:
+    return float(f"{number:.1g}")
 
 
 class LogCounts(PlainData):
@@ -134,17 +167,38 @@ def scale(steps: Sequence[Scaling], values: Floats, genes: Sequence[str]) -> Flo
 
 
 def steps_to_log2(
-    given: Scale, references: list[str], floor: float, cap: float | None, max_ct: float
+    cohort: Dataset, references: list[str], floor: float, cap: float | None, max_ct: float
 ) -> list[Scaling]:
-    """From values on this scale. `floor` and `cap` are for linear ones, and `max_ct` for Ct."""
+    """From this cohort's scale. `floor` and `cap` are for linear ones, and `max_ct` for Ct."""
     steps: list[Scaling] = []
+    given = cohort.scale
     if given == "linear":
         steps.append(Logarithm(floor=floor, cap=cap))
     elif given == "counts":
-        steps.append(LogCounts(references=references) if references else CountsPerMillion())
+        steps.append(
+            LogCounts(references=references) if references else CountsPerMillion.of(cohort.values)
+        )
     elif given == "ct":
         steps.append(FromCt(max_ct=max_ct, references=references))
     return [*steps, Reference(genes=references)] if references else steps
+
+
+def limits_of_detection(steps: Sequence[Scaling], given: Dataset) -> Floats | None:
+    """For each sample, the highest scaled value that is too faint to measure, before any
+    calibrator. None for values that were given as logs, which do not show it."""
+    match steps:
+        case [CountsPerMillion() as step, *_]:
+            return np.log2(1 + _FAINT_READS * 1e6 / step.library_sizes(given.values))
+        case [LogCounts(), *_]:
+            faint = float(_FAINT_READS)
+        case [Logarithm(floor=faint) | FromCt(max_ct=faint), *_]:
+            pass
+        case _:
+            return None
+    references = reference_genes(steps)
+    own = given.values[:, [given.gene_ids.index(gene) for gene in references]]
+    probe = np.column_stack([own, np.full(len(own), faint)])
+    return scale(steps, probe, [*references, ""])[:, -1]
 
 
 def scale_before(steps: Sequence[Scaling]) -> Scale:

@@ -3,8 +3,6 @@
 It is all looked for before any search.
 """
 
-import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -12,33 +10,37 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sigfold.arrays import Floats, varies
-from sigfold.data.columns import Columns, find_label, label_key, values_of, variables_of
-from sigfold.data.labels import MEANS_CENSORED, MEANS_CONTROL, MEANS_EVENT
+from sigfold.data.columns import Columns, values_of, variables_of
 from sigfold.data.look_alikes import Likeness
 from sigfold.errors import InputError
 from sigfold.methods.base import Table
 from sigfold.methods.linear.models import LinearFits
 from sigfold.methods.problems import GeneMatrix
 from sigfold.options.spec import Spec
-from sigfold.procedure.procedure import Procedure
+from sigfold.procedure.procedure import Procedure, Suspect
 from sigfold.procedure.selection import Selected
-from sigfold.stats.linear import training_basis
+from sigfold.procedure.suspects import GAPS, find_suspects
+from sigfold.stats.association import association
 from sigfold.validation.metrics import METRICS, HeldOut, pool
-from sigfold.validation.outcome import Number, Outcome, TwoClasses
-from sigfold.wording import count, listing
+from sigfold.validation.outcome import Outcome
+from sigfold.wording import count, listing, provided
 
-_SIGNIFICANT, _STRONG = 0.01, 0.3
 _REMOTE = 3.0
 _FEWEST_SAMPLES = 8
-_DESIGN = ("batch", "adjust", "covariates", "candidates", "subject")
-
-_SUBJECT = re.compile(r"(?i)(patient|subject|donor|individual|participant|animal|mouse)\W?_?(id)?")
-_EVENT = re.compile(r"(?i)event|status|censor|dea(d|th)|relaps|recur|progress")
-_TIME = re.compile(r"(?i)time|days|weeks|months|years|surviv|(\b|_)(os|[rdp]fs|dmfs)(\b|_)")
+_WITHIN_BATCHES = (
+    "The batches differ in outcome, so AUC and concordance compare samples within a batch. Rates "
+    "of error hold for these batches alone."
+)
+_ONE_SAMPLE_EACH = (
+    "Subjects' numbers of samples go with the outcome, so the permutation test judges one sample "
+    "of each."
+)
 
 
 class Audit(NamedTuple):
     notes: list[str]
+    cautions: list[str]  # Notes that qualify the result.
+    suspects: list[Suspect]
     tables: dict[str, Table]  # Empty where nothing was found.
 
 
@@ -52,21 +54,16 @@ def audit(
     scaled, named, outcome = selected.scaled, selected.named, procedure.outcome
     columns, of_outcome = Columns(scaled), named["outcome"] + named["event"]
     sheet = {name: scaled.sheet[name] for name in sorted(scaled.sheet) if name not in of_outcome}
-    mirroring = [name for name, cells in sheet.items() if _mirrors(cells, outcome)]
     associations = _associations(procedure, Columns(replace(scaled, sheet=sheet)))
-    accounted_for = [name for option in _DESIGN for name in named[option]] + mirroring
     outliers = _outliers(likeness, scaled.sample_ids)
+    cautions = [_look_alike_note(look_alikes)]
     notes = [
-        _look_alike_note(look_alikes),
         _covariate_gap_note(procedure, columns),
-        _subject_hint(columns, spec),
-        _event_hint(columns, spec, selected.outcome),
-        _positive_hint(spec, selected.outcome),
+        provided(procedure.compared_within is not None, _WITHIN_BATCHES),
+        provided(procedure.tests_one_sample_each, _ONE_SAMPLE_EACH),
         *_value_notes(scaled.values[:, : procedure.n_genes]),
         _unknown_band_note(outcome, scaled.sample_ids),
-        *map(_mirror_note, mirroring),
         _batch_note(procedure, columns, named["batch"]),
-        _association_note(associations, accounted_for),
         _outlier_note(list(outliers)),
     ]
     groups = [(k, sample) for k, group in enumerate(look_alikes, 1) for sample in group]
@@ -75,7 +72,9 @@ def audit(
         "outliers": _table(("sample", "times_the_usual_distance"), list(outliers.items())),
         "look_alikes": _table(("group", "sample"), groups),
     }
-    return Audit([note for note in notes if note], tables)
+    suspects = find_suspects(selected.dataset, scaled, procedure, spec, of_outcome)
+    cautions += [_mirror_note(each) for each in suspects if each.determines and each.name != GAPS]
+    return Audit([*filter(None, notes)], [*filter(None, cautions)], suspects, tables)
 
 
 def _table(header: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> Table:
@@ -122,10 +121,10 @@ def _unknown_band_note(outcome: Outcome, sample_ids: list[str]) -> str | None:
     )
 
 
-def _mirror_note(column: str) -> str:
+def _mirror_note(suspect: Suspect) -> str:
+    name = f"Column {suspect.name!r}" if suspect.is_column else suspect.name.capitalize()
     return (
-        f"Column {column!r} mirrors the outcome, so these data cannot tell which of the two the "
-        "panel detects."
+        f"{name} mirrors the outcome, so these data cannot tell which of the two a panel detects."
     )
 
 
@@ -138,8 +137,6 @@ class _Association(NamedTuple):
 
 def _associations(procedure: Procedure, columns: Columns) -> list[_Association]:
     """The outcome against every column of the sheet."""
-    from scipy.special import chdtrc
-
     problems = procedure.problems("final", np.array([0]))
     outcome, found = problems.outcome, []
     target = (outcome.indicators() if outcome.n_classes else problems.targets())[0]
@@ -151,31 +148,11 @@ def _associations(procedure: Procedure, columns: Columns) -> list[_Association]:
         known = ~np.isnan(values).any(0) & (procedure.outcome.sample_weights > 0)
         if (n := int(known.sum())) < _FEWEST_SAMPLES:
             continue
-        # Pearson's chi-squared for two categories, and the same score test for anything else.
-        bases = [training_basis(side, known)[0] for side in (values, target)]
-        ranks = [round((basis**2).sum()) for basis in bases]
-        shared = ((bases[0] @ bases[1].T) ** 2).sum()
-        if min(ranks):
-            strength = round(float(np.sqrt(shared / min(ranks))), 6)
-            p = float(f"{chdtrc(ranks[0] * ranks[1], n * shared):.6g}")
+        shared = association(values, target, known)
+        if shared.n_columns:
+            strength, p = round(shared.strength, 6), float(f"{shared.p_value:.6g}")
             found.append(_Association(name, n, strength, p))
     return found
-
-
-def _association_note(associations: list[_Association], accounted_for: list[str]) -> str | None:
-    suspects = [
-        f"{name} ({strength:.2f})"
-        for name, _, strength, p in associations
-        if name not in accounted_for
-        and strength >= _STRONG
-        and p * len(associations) < _SIGNIFICANT
-    ]
-    if not suspects:
-        return None
-    return (
-        f"These columns go with the outcome, on a scale of 0 to 1: {listing(suspects)}. A panel "
-        "may detect them instead; if one is a nuisance, see --batch, --adjust and --covariates."
-    )
 
 
 def _batch_note(procedure: Procedure, columns: Columns, batches: list[str]) -> str | None:
@@ -211,50 +188,3 @@ def _outlier_note(samples: list[str]) -> str | None:
         f"Far from all other samples, but kept: {count(len(samples), 'sample')} "
         f"({listing(samples)}). If one failed, leave it out with --where sample!=ID."
     )
-
-
-def _mirrors(cells: list[str], outcome: Outcome) -> bool:
-    """Whether a column that most samples have holds a few values, each within one class."""
-    classes = outcome.values.tolist()
-    pairs = [(label_key(cell), k) for cell, k in zip(cells, classes, strict=True) if cell]
-    if not outcome.n_classes or len(pairs) < 0.8 * len(cells):
-        return False
-    n_values, n_classes = (len(set(side)) for side in zip(*pairs, strict=True))
-    is_few = n_values <= max(len(pairs) / 4, max(classes) + 1)
-    return is_few and n_classes > 1 and len(set(pairs)) == n_values
-
-
-def _subject_hint(columns: Columns, spec: Spec) -> str | None:
-    for name in filter(_SUBJECT.fullmatch, sorted(columns.sheet) if spec.subject is None else []):
-        sizes = Counter(filter(None, columns.labels(name, "--subject")))
-        if 1 < len(sizes) < sizes.total():
-            return (
-                f"Column {name!r} has {len(sizes):,} values for {sizes.total():,} samples. If a "
-                "subject gave several, name it with --subject, or the figures are optimistic."
-            )
-    return None
-
-
-def _event_hint(columns: Columns, spec: Spec, outcome: Outcome) -> str | None:
-    if not isinstance(outcome, Number) or not _TIME.search(spec.outcome):
-        return None
-    for name in filter(_EVENT.search, sorted(columns.sheet)):
-        keys = set(map(label_key, columns.labels(name, "--event"))) - {""}
-        if len(keys) > 1 and keys <= {*MEANS_EVENT, *MEANS_CENSORED}:
-            return (
-                f"{spec.outcome!r} was taken as a plain number. If some times are censored, name "
-                f"the column that says so with --event; {name!r} looks like one."
-            )
-    return None
-
-
-def _positive_hint(spec: Spec, outcome: Outcome) -> str | None:
-    if spec.positive or spec.tiers or not isinstance(outcome, TwoClasses):
-        return None
-    other, positive = outcome.names
-    if find_label(positive, MEANS_CONTROL) and not find_label(other, MEANS_CONTROL):
-        return (
-            f"{positive!r} is the positive class, so the sensitivity is that for {positive}. To "
-            f"turn that round, give --positive the class {other!r}."
-        )
-    return None

@@ -34,9 +34,13 @@ Part = tuple[float, float]  # A metric's numerator and denominator in one fold.
 _PANEL_VALUES_AT_ONCE = 1 << 19
 _GENES_AT_ONCE = 1 << 23
 _LONG_PILOT_SECONDS = 1.0
+_SUPPORT_VECTORS = (
+    "model.json holds support vectors, which this model needs: training samples' values in the "
+    "panel, without their ids."
+)
 
 _MARKER_GENES, _MARKER_POOL = 16, 400
-_SUBSTITUTES, _LEAST_CORRELATION = 5, 0.5
+_SUBSTITUTES, _LEAST_CORRELATION = 5, 0.7  # Below that, two genes share under half their variance.
 
 
 class Substitute(NamedTuple):
@@ -54,6 +58,7 @@ class FinalFit(PlainData):
     predictor: Record
     inputs: dict[str, Column]  # What the predictor reads, in its order.
     marker_genes: dict[str, Column]  # Scaled values by which these samples can be recognised.
+    detected: dict[str, float]  # The share of samples, for each gene of the panel, if it is known.
     substitutes: list[Substitute]
     roles: dict[str, str]
     notes: list[str]
@@ -110,10 +115,6 @@ class _Batch(NamedTuple):
     method: Method[Any]
     problems: Problems
     fits: Fits
-
-    @property
-    def held_out(self) -> HeldOut:
-        return HeldOut.of(self.problems.outcome, self.problems.train, ~self.problems.train)
 
     @property
     def covariates_alone(self) -> Fits:
@@ -199,6 +200,8 @@ class Fitter:
         input_names = [each.name for each in procedure.covariates] + [names[k] for k in panel]
         markers = sorted({*genes, *_most_variable(dataset.values[:, : procedure.n_genes])})
         substitutes = _substitutes(panel, _correlations(own, steps, folds.clinical))
+        detection = procedure.preprocessing.limits.detection
+        rates = detection.rates(dataset.values.T, genes).tolist() if detection else []
         return FinalFit(
             panel=[names[column] for column in panel],
             assay=_assay(procedure, dataset, genes),
@@ -206,11 +209,12 @@ class Fitter:
             predictor=fits.predictor(0).record(),
             inputs=_columns(input_names, inputs),
             marker_genes=_columns([names[gene] for gene in markers], dataset.values.T[markers]),
+            detected=dict(zip([names[gene] for gene in genes], rates, strict=False)),
             substitutes=[
                 Substitute(names[gene], names[other], r) for gene, other, r in substitutes
             ],
             roles={names[gene]: role for gene, role in details.roles.items()},
-            notes=details.notes,
+            notes=details.notes + [_SUPPORT_VECTORS] * fits.predictor(0).keeps_samples,
             tables={
                 name: {column: list(map(self._named, cells)) for column, cells in table.items()}
                 for name, table in details.tables.items()
@@ -233,7 +237,8 @@ class Fitter:
         return cell
 
     def _folds(self, batch: _Batch) -> list[FoldFit]:
-        fits, held_out, problems = batch.fits, batch.held_out, batch.problems
+        fits, problems = batch.fits, batch.problems
+        held_out = self.procedure.held_out(problems)
         rivals = batch.method.rivals(problems, fits)
         if problems.covariates is not None:
             rivals |= {
@@ -265,7 +270,9 @@ class Fitter:
 
     def _learning(self, batch: _Batch) -> list[LearningFit]:
         test, problems = ~self.procedure.problems("folds", batch.numbers).train, batch.problems
-        held_out = HeldOut.of(problems.outcome, problems.train, test)
+        held_out = HeldOut.of(
+            problems.outcome, problems.train, test, self.procedure.compared_within
+        )
         parts = self._all_parts(held_out, batch.fits.predict(held_out.rows))
         return [
             LearningFit(n_train=n, parts={name: own[k] for name, own in parts.items()})
@@ -279,7 +286,10 @@ class Fitter:
 
     def _statistic(self, batch: _Batch, predictions: Predictions | None = None) -> list[Part]:
         """With covariates, it is the gain over them."""
-        held_out, metric = batch.held_out, METRICS[self.procedure.statistic]
+        procedure, design = self.procedure, self.procedure.design
+        held_out, metric = procedure.held_out(batch.problems), METRICS[procedure.statistic]
+        if procedure.tests_one_sample_each:
+            held_out = held_out.among(np.isin(np.arange(procedure.n_samples), design.first_samples))
         predictions = predictions or batch.fits.predict(held_out.rows)
         numerators, denominators = metric.parts(held_out, predictions)
         if batch.problems.covariates is not None:

@@ -65,7 +65,7 @@ class FoldValues:
     def problems(self, series: Series, fits: Ints) -> Problems:
         """Of one fit, unless these folds `share_a_matrix`."""
         problems = self._procedure.problems(series, fits, self._as_scaled, self.covariates)
-        problems = replace(problems, allowed=self.filter.allowed(problems.train))
+        problems = replace(problems, allowed=self.filter.allowed(problems.train, problems.outcome))
         return self._preprocessed(problems, series)
 
     def without_covariates(self, problems: Problems) -> Problems:

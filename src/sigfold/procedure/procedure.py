@@ -15,13 +15,13 @@ from sigfold.methods.registry import method_named
 from sigfold.methods.wrappers import AutoSize, TargetRate, Tiered, WithCutoff
 from sigfold.options.fields import check
 from sigfold.options.spec import Spec
-from sigfold.plain import PlainData
+from sigfold.plain import Column, PlainData, StoredInts
 from sigfold.preprocessing.gene_filter import FilterLimits
 from sigfold.preprocessing.scaling import Scaling
 from sigfold.preprocessing.step import Step
 from sigfold.preprocessing.steps import AnyStep, for_permutations
 from sigfold.storage.records import Record
-from sigfold.validation.metrics import METRICS
+from sigfold.validation.metrics import METRICS, HeldOut
 from sigfold.validation.outcome import AnyOutcome, Outcome, TieredClasses
 from sigfold.validation.resampling import (
     OBSERVED,
@@ -91,6 +91,10 @@ class Procedure(PlainData):
     learning_curve: int
     statistic: str
     seed: int
+    # Removing batches also removes the part of the signal that lies between them. So samples are
+    # compared within these, if there are any.
+    compared_within: StoredInts | None = None
+    tests_one_sample_each: bool = False  # Of each subject, since their numbers go with the outcome.
 
     @cached_property
     def fingerprint(self) -> str:
@@ -178,6 +182,9 @@ class Procedure(PlainData):
         outcome, design = self.outcome.take(orders), self.design
         return Problems(X, train, outcome, design, seeds, covariates=covariates)
 
+    def held_out(self, problems: Problems) -> HeldOut:
+        return HeldOut.of(problems.outcome, problems.train, ~problems.train, self.compared_within)
+
     @cached_property
     def _settings(self) -> Any:
         return method_named(self.method).settings_type(**self.settings)
@@ -187,6 +194,19 @@ class Input(PlainData):
     role: str
     path: str
     sha256: str | None
+
+
+class Suspect(PlainData):
+    """Something that goes with the outcome, and so might be what a panel detects instead."""
+
+    name: str  # A column, or an artefact of the values.
+    is_column: bool
+    basis: list[Column]  # Its levels' indicators, or a number with its bends.
+    determines: bool  # The outcome, so that nothing could tell the two apart.
+
+    @property
+    def values(self) -> Floats:
+        return np.array(self.basis, float)
 
 
 class Study(PlainData):
@@ -203,6 +223,8 @@ class Study(PlainData):
     tables: dict[str, Table]  # About the data, and so known from the start.
     reading_notes: list[str]
     notes: list[str]
+    cautions: list[str]  # Those of the notes that qualify the result.
+    suspects: list[Suspect]
 
 
 class Origin(PlainData):

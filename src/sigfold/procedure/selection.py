@@ -11,7 +11,7 @@ import numpy as np
 
 from sigfold.arrays import Bools, Floats, Ints, in_blocks, known_mean, varies, with_nulls
 from sigfold.data.columns import Columns, Roster, find_label, in_id_order
-from sigfold.data.labels import read_outcome
+from sigfold.data.labels import read_outcome, unnamed_event
 from sigfold.errors import InputError
 from sigfold.options.fields import flag
 from sigfold.options.spec import Spec
@@ -28,7 +28,7 @@ from sigfold.preprocessing.scaling import (
 )
 from sigfold.preprocessing.steps import STEPS
 from sigfold.readers.cells import caseless
-from sigfold.readers.gene_lists import locate_genes, read_gene_list
+from sigfold.readers.gene_lists import locate_genes, read_gene_list, references_of_runs
 from sigfold.readers.scale import BEYOND_ANY_LOG, default_floor
 from sigfold.storage.dataset import Dataset
 from sigfold.storage.records import Record
@@ -50,6 +50,7 @@ class Selected:
     left_out: dict[str, str]
     named: dict[str, list[str]]  # Each option's columns, as the sheet spells them.
     notes: list[str]
+    cautions: list[str]  # Notes that qualify the result.
     # Of the cohort that it was selected from.
     reading_notes: list[str]
     recipe: Record
@@ -63,6 +64,7 @@ class _GeneChoice(NamedTuple):
     is_candidate: Bools
     forced: list[str]
     notes: list[str]
+    cautions: list[str]
 
 
 def select(cohort: Dataset, spec: Spec) -> Selected:
@@ -70,12 +72,25 @@ def select(cohort: Dataset, spec: Spec) -> Selected:
     columns, roster, ids = Columns(cohort, spec.derive), Roster(cohort), cohort.gene_ids
     named = _named_columns(columns, spec)
     roster.keep_meeting(spec.where, columns)
+    cautions = []
+    if event := unnamed_event(columns, spec, roster.kept):
+        spec, named["event"] = spec.model_copy(update={"event": event}), [event]
+        cautions.append(
+            f"{spec.outcome!r} was taken as a censored time, with its events in {event!r}. To "
+            "take it as a plain number, add --outcome-type number."
+        )
     # A copy of the outcome among the genes would predict it perfectly.
     outcomes = set(map(caseless, named["outcome"] + named["event"]))
     not_genes = columns.taken_from_genes + [gene for gene in ids if caseless(gene) in outcomes]
     references = sorted(ids[gene] for gene in _listed_genes(ids, spec.reference, "--reference"))
+    if not references and (inherited := references_of_runs(spec.genes)):
+        found, absent = locate_genes(ids, inherited)
+        references = [] if absent else sorted(ids[gene] for gene in found)
+        fate = f"but these data lack {listing(absent)}" if absent else "and so does this one"
+        cautions.append(f"The run in --genes has {listing(inherited)} as its reference, {fate}.")
     choice = _choose_genes(ids, spec, not_genes + references)
     scaling = _scaling(cohort, references, spec, roster)
+    cautions += choice.cautions
     notes = choice.notes + _scaling_notes(cohort, scaling)
     _keep_measured(cohort, choice.is_candidate, spec.sample_missing, roster)
     labelled = read_outcome(columns, spec, roster)
@@ -111,6 +126,7 @@ def select(cohort: Dataset, spec: Spec) -> Selected:
         left_out=dict(sorted(roster.left_out.items())),
         named=named,
         notes=notes,
+        cautions=cautions,
         reading_notes=cohort.notes,
         recipe=cohort.recipe,
     )
@@ -173,12 +189,13 @@ def _choose_genes(gene_ids: list[str], spec: Spec, not_candidates: list[str]) ->
         )
     if not kept.any() and not spec.candidates:
         raise InputError("No gene is left to choose from. Check --genes and --exclude-genes.")
+    cautions = []
     if (spec.genes and not wants_none) or spec.force_genes:
-        notes.append(
+        cautions.append(
             "If the genes that you named were chosen on these same samples, nesting cannot undo "
             "that: every figure here is then optimistic."
         )
-    return _GeneChoice(kept, sorted(gene_ids[k] for k in forced), notes)
+    return _GeneChoice(kept, sorted(gene_ids[k] for k in forced), notes, cautions)
 
 
 def _measured_in_one_class(dataset: Dataset, outcome: Outcome, rows: Ints, genes: Bools) -> Bools:
@@ -225,7 +242,7 @@ def _scaling(cohort: Dataset, references: list[str], spec: Spec, roster: Roster)
             )
         roster.keep(np.fmax.reduce(cohort.values, axis=1) > 0, "no reads")
     floor = _floor(cohort.values, spec) if cohort.scale == "linear" else 0
-    steps = steps_to_log2(cohort.scale, references, floor, spec.cap, spec.max_ct)
+    steps = steps_to_log2(cohort, references, floor, spec.cap, spec.max_ct)
     if references:
         own = cohort.values[:, [cohort.gene_ids.index(gene) for gene in references]]
         roster.keep(~np.isnan(scale(steps, own, references)[:, 0]), "a reference gene failed")
@@ -328,6 +345,8 @@ def unmet_needs(scaling: Sequence[Scaling]) -> dict[str, str]:
     needs = {}
     if scale_before(scaling) != "ct":
         needs["max_ct"] = "Ct values"
+    if scale_before(scaling) == "log":
+        needs["gene_undetected"] = "counts, Ct and linear values"
     if not needs_library_size(scaling):
         needs["min_cpm"] = "counts without --reference"
     return needs

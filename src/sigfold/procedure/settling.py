@@ -5,12 +5,23 @@ A method, an outcome and a design that don't go together are refused here.
 
 import hashlib
 import json
-from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from sigfold.arrays import Bools, Floats, Ints, first_of_group, numbered
-from sigfold.data.columns import Columns, Subgroups, Variable, subgroups_of, values_of, variables_of
+from sigfold.arrays import Bools, Floats, Ints, numbered
+from sigfold.data.columns import (
+    Columns,
+    Subgroups,
+    Variable,
+    complete_labels,
+    subgroups_of,
+    values_of,
+    variables_of,
+    with_bends,
+)
 from sigfold.data.look_alikes import Likeness
 from sigfold.errors import InputError
 from sigfold.methods.registry import method_named, methods_that
@@ -18,6 +29,7 @@ from sigfold.methods.wrappers import SIZES, TargetRate
 from sigfold.options.fields import check, flag
 from sigfold.options.keywords import warn_of_ignored
 from sigfold.options.spec import Spec
+from sigfold.preprocessing.detection import Detection
 from sigfold.preprocessing.gene_filter import FilterLimits
 from sigfold.preprocessing.steps import STEPS
 from sigfold.procedure.audit import audit
@@ -30,8 +42,17 @@ from sigfold.procedure.procedure import (
     usable_metrics,
 )
 from sigfold.procedure.selection import Selected, ct_table, unmet_needs
+from sigfold.procedure.subjects import groups_in, joined, named_subjects, subject_columns
+from sigfold.stats.association import association
 from sigfold.stats.linear import training_basis
-from sigfold.validation.outcome import Bands, CensoredTime, Classes, Outcome, TwoClasses
+from sigfold.validation.outcome import (
+    Bands,
+    CensoredTime,
+    Classes,
+    Outcome,
+    TwoClasses,
+    standardised_targets,
+)
 from sigfold.validation.resampling import (
     Design,
     LeaveGroupOut,
@@ -39,28 +60,35 @@ from sigfold.validation.resampling import (
     Splitter,
     StratifiedFolds,
 )
-from sigfold.wording import listing
+from sigfold.wording import count, listing, provided
 
 MAX_FITS = 30_000_000
+_ENOUGH_PAIRS = 0.1  # The share of those that differ in outcome.
+_ASSOCIATED = 0.01  # A p-value.
+_MOST_FOLDS_TRIED = 10
 _STATISTICS = ("auc", "r2", "concordance", "error")
+_ROLES = ("outcome", "event", "batch", "strata", "leave_out")  # Such a column is no subject.
 _CLASHES = (("sensitivity", "specificity"), ("covariates", "tiers"))
 
 
 def settle(selected: Selected, spec: Spec) -> Study:
     columns, named, defaults = Columns(selected.scaled), selected.named, RunDefaults.of(spec)
+    if named["event"] and not spec.event:
+        spec = spec.model_copy(update={"event": named["event"][0]})
     likeness = Likeness.of(selected.scaled.values[:, : selected.n_candidates])
     divided = dict.fromkeys(named["subgroups"] + named["leave_out"])
     subgroups = [subgroups_of(columns, name) for name in divided]
     _check_kind(spec, selected.outcome)
-    subjects, look_alikes = find_subjects(columns, likeness, spec)
-    procedure = _procedure(selected, spec, defaults, subjects, subgroups)
+    grouped = _grouped(selected, spec, likeness, subgroups)
+    procedure = grouped.procedure
     if (n_fits := defaults.permutations * procedure.fits_per_permutation) > MAX_FITS:
         raise InputError(
             f"That is {n_fits:,} searches, and the limit is {MAX_FITS:,}. Lower --permutations, "
             "--repeats or --folds."
         )
-    audited = audit(selected, spec, procedure, likeness, look_alikes)
+    audited = audit(selected, spec, procedure, likeness, grouped.look_alikes)
     tables = audited.tables | {"ct_values": ct_table(selected.dataset, selected.scaling)}
+    cautions = selected.cautions + grouped.cautions + audited.cautions
     return Study(
         spec=spec,
         procedure=procedure,
@@ -72,7 +100,67 @@ def settle(selected: Selected, spec: Spec) -> Study:
         recipe=selected.recipe,
         tables={name: table for name, table in tables.items() if table},
         reading_notes=selected.reading_notes,
-        notes=selected.notes + audited.notes,
+        notes=cautions + selected.notes + audited.notes,
+        cautions=cautions,
+        suspects=audited.suspects,
+    )
+
+
+class _Grouped(NamedTuple):
+    procedure: Procedure
+    look_alikes: list[list[str]]
+    cautions: list[str]
+
+
+def _grouped(
+    selected: Selected, spec: Spec, likeness: Likeness, subgroups: list[Subgroups]
+) -> _Grouped:
+    """The procedure, with each subject's samples kept together whether or not that was asked."""
+    columns, defaults = Columns(selected.scaled), RunDefaults.of(spec)
+    look_alikes = likeness if spec.look_alikes == "together" else None
+    named = [named_subjects(columns, name) for name in selected.named["subject"]]
+    subjects = joined(named, look_alikes, columns.sample_ids)
+    as_asked = _procedure(selected, spec, defaults, subjects.codes, subgroups)
+    found = [] if spec.subject else _unnamed_subject_columns(selected, likeness)
+
+    if not found:
+        return _Grouped(as_asked, subjects.look_alikes, [])
+
+    grouped = joined([groups_in(columns, name) for name in found], look_alikes, columns.sample_ids)
+    # Fewer subjects may need fewer folds.
+    most = min(defaults.folds, int(grouped.codes.max()) + 1)
+    for folds in dict.fromkeys([most, *range(min(most, _MOST_FOLDS_TRIED), 1, -1)]):
+        asked = spec.model_copy(update={"folds": spec.folds and folds})
+        try:
+            procedure = _procedure(
+                selected, asked, defaults._replace(folds=folds), grouped.codes, subgroups
+            )
+        except InputError as error:
+            refusal = error
+        else:
+            caution = _grouping_caution(found, procedure, folds < defaults.folds)
+            return _Grouped(procedure, grouped.look_alikes, [caution])
+    raise InputError(
+        f"Samples that share a value of {' or '.join(map(repr, found))} seem to be of one subject, "
+        f"and must be kept together. {refusal.text} If they are independent, add --subject none."
+    )
+
+
+def _unnamed_subject_columns(selected: Selected, likeness: Likeness) -> list[str]:
+    has_a_role = {name for role in _ROLES for name in selected.named[role]}
+    sheet = {name: cells for name, cells in selected.scaled.sheet.items() if name not in has_a_role}
+    return subject_columns(
+        Columns(replace(selected.scaled, sheet=sheet)), selected.outcome, likeness
+    )
+
+
+def _grouping_caution(names: Sequence[str], procedure: Procedure, has_fewer_folds: bool) -> str:
+    folds = procedure.n_splits // procedure.repeats
+    return (
+        f"Samples that share a value of {' or '.join(map(repr, names))} were kept together, as "
+        f"{count(procedure.design.n_subjects, 'subject')}"
+        f"{provided(has_fewer_folds, f', and so in only {folds} folds')}. If they are "
+        "independent, add --subject none."
     )
 
 
@@ -101,6 +189,7 @@ def _procedure(
     _check_not_the_outcome(removed, columns, "--batch" if spec.batch else "--adjust", outcome)
     wanted = [step for step in STEPS if step.is_wanted(spec, selected.dataset.scale)]
 
+    covariates = with_bends(covariates, columns)
     measured = values_of(covariates, columns, "--covariates")
     design, splitter = lay_out(columns, spec, defaults, subjects, given, measured, subgroups)
     check_sizes(outcome, design, splitter)
@@ -117,7 +206,9 @@ def _procedure(
         splitter=splitter,
         preprocessing=Preprocessing(
             scaling=selected.scaling,
-            limits=FilterLimits.of(spec, selected.scaling),
+            limits=FilterLimits.of(
+                spec, selected.scaling, Detection.of(selected.scaling, selected.dataset)
+            ),
             steps=[step.settled(spec, columns) for step in wanted],
         ),
         n_genes=len(gene_ids),
@@ -132,7 +223,39 @@ def _procedure(
         learning_curve=defaults.learning_curve,
         statistic=_settled_statistic(defaults.statistic, metrics, bool(covariates)),
         seed=spec.seed,
+        compared_within=_compared_within(columns, spec, outcome),
+        tests_one_sample_each=_sizes_go_with(outcome, design),
     )
+
+
+def _compared_within(columns: Columns, spec: Spec, outcome: Outcome) -> Ints | None:
+    """The batches, if they go with the outcome and hold enough of the pairs to judge by."""
+    if not spec.batch or spec.covariates:  # A gain over covariates is a paired difference anyway.
+        return None
+    batches = numbered(*(complete_labels(columns, name, "--batch") for name in spec.batch))
+    members = 1.0 * (batches == np.unique(batches)[:, None])
+    by_outcome = outcome.indicators() if outcome.n_classes else np.eye(batches.size)
+    in_batches = (members.sum(1) ** 2).sum() - ((members @ by_outcome.T) ** 2).sum()
+    in_all = batches.size**2 - (by_outcome.sum(1) ** 2).sum()
+    if in_batches < _ENOUGH_PAIRS * in_all:
+        return None
+    return batches if _goes_with(members[1:], outcome, batches >= 0) else None
+
+
+def _sizes_go_with(outcome: Outcome, design: Design) -> bool:
+    """Then shuffling mixes subjects of few samples with those of many, as the truth does not."""
+    if not design.has_repeats or design.varies_within:
+        return False
+    sizes = np.bincount(design.subjects)[design.subjects]
+    is_first = np.isin(np.arange(sizes.size), design.first_samples)
+    return _goes_with(1 / sizes[None], outcome, is_first)
+
+
+def _goes_with(variables: Floats, outcome: Outcome, among: Bools) -> bool:
+    if not len(variables):
+        return False
+    found = association(variables, standardised_targets(outcome), among)
+    return bool(found.n_columns and found.p_value < _ASSOCIATED)
 
 
 def _target_rate(spec: Spec) -> TargetRate | None:
@@ -258,28 +381,6 @@ def warn_of_ignored_options(spec: Spec, study: Study) -> None:
     warn_of_ignored(spec, needs)
 
 
-def find_subjects(columns: Columns, likeness: Likeness, spec: Spec) -> tuple[Ints, list[list[str]]]:
-    """Each sample's subject, and the groups of look-alikes that were joined into one."""
-    subjects = np.arange(columns.n_samples)
-    if spec.subject is not None:
-        subjects = first_of_group(_complete(columns, spec.subject, "--subject"))
-        if np.unique(subjects).size == subjects.size:
-            raise InputError(
-                f"--subject: no two samples share a value of {spec.subject!r} "
-                f"({listing(columns.cells(spec.subject, '--subject'), 3)}), so it groups nothing. "
-                "If the subject is part of that value, make a column of it, as in --derive "
-                f"'patient={spec.subject}:(.*)[AB]'."
-            )
-    joined = defaultdict(list)
-    if spec.look_alikes == "together":
-        for sample, first in enumerate(likeness.groups().tolist()):
-            joined[first].append(sample)
-    groups = [group for group in joined.values() if np.unique(subjects[group]).size > 1]
-    for group in groups:
-        subjects[np.isin(subjects, subjects[group])] = subjects[group].min()
-    return numbered(subjects), [[columns.sample_ids[k] for k in group] for group in groups]
-
-
 def lay_out(
     columns: Columns,
     spec: Spec,
@@ -293,11 +394,11 @@ def lay_out(
     if len(given := [flag(name) for name in ways if getattr(spec, name)]) > 1:
         raise InputError(f"{' and '.join(given)} are different ways to hold samples out. Keep one.")
     n_subjects = int(subjects.max()) + 1
-    blocks = [_complete(columns, name, "--strata") for name in spec.strata]
-    blocks += [_complete(columns, name, "--batch") for name in spec.batch]
+    blocks = [complete_labels(columns, name, "--strata") for name in spec.strata]
+    blocks += [complete_labels(columns, name, "--batch") for name in spec.batch]
     splitter: Splitter = StratifiedFolds(defaults.folds, defaults.repeats)
     if spec.leave_out is not None:
-        blocks.append(_complete(columns, spec.leave_out, "--leave-out"))
+        blocks.append(complete_labels(columns, spec.leave_out, "--leave-out"))
         splitter = LeaveGroupOut(_sites_of_subjects(numbered(blocks[-1]), subjects, columns))
     elif spec.folds == n_subjects:
         splitter = LeaveGroupOut(np.arange(n_subjects))
@@ -361,19 +462,6 @@ def check_permutable(design: Design, outcome: Outcome) -> None:
             "stratum or site, so their effect cannot be told from its effect. Check --batch, "
             "--strata, --leave-out and --subject, and for gaps in --covariates."
         )
-
-
-def _complete(columns: Columns, name: str, option: str) -> list[str]:
-    labels = columns.labels(name, option)
-    lacking = [
-        sample for sample, label in zip(columns.sample_ids, labels, strict=True) if not label
-    ]
-    if lacking:
-        raise InputError(
-            f"{option}: column {name!r} is empty for {listing(lacking)}. Fill it in, or leave "
-            "those samples out with --where."
-        )
-    return labels
 
 
 def _sites_of_subjects(sites: Ints, subjects: Ints, columns: Columns) -> Ints:

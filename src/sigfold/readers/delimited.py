@@ -160,6 +160,8 @@ def find_delimiter(text: Text) -> str:
         width, n_rows = max(
             ((w, n) for w, n in widths.items() if w > 1), key=lambda pair: pair[1], default=(0, 0)
         )
+        if n_rows == len(text.head) and delimiter != " ":  # Another is then within cells: t(8;21).
+            return n_rows + 2
         # R's short header counts too, and each later choice has to do clearly better.
         n_rows += width > 2 and width - 1 in widths
         return n_rows * 0.7 ** _DELIMITERS.index(delimiter)

@@ -10,7 +10,7 @@ from sigfold.errors import InputError
 from sigfold.readers.cells import caseless
 from sigfold.readers.delimited import DelimitedFile, names_ids
 from sigfold.readers.text import open_text
-from sigfold.storage.records import decode
+from sigfold.storage.records import Record, decode
 from sigfold.storage.run_directory import RESULT, RunDirectory
 from sigfold.storage.store import is_remote
 
@@ -19,11 +19,24 @@ def read_gene_list(entries: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(gene for entry in entries for gene in _genes_of(entry)))
 
 
+def references_of_runs(entries: Sequence[str]) -> list[str]:
+    """The reference genes of those entries that are runs."""
+    results = filter(None, map(_result_of, entries))
+    steps = (step for result in results for step in result["preprocessing"]["scaling"])
+    return sorted({gene for step in steps if step["step"] == "reference" for gene in step["genes"]})
+
+
+def _result_of(entry: str) -> Record | None:
+    # Path's own methods raise on a gene like "~x", and on a very long id.
+    if is_remote(entry) or os.path.isdir(os.path.expanduser(entry)):  # noqa: PTH111, PTH112
+        return decode(RunDirectory(entry).read_finished(RESULT), f"{entry}/{RESULT}")
+    return None
+
+
 def _genes_of(entry: str) -> list[str]:
-    path = Path(os.path.expanduser(entry))  # noqa: PTH111 - Path's own raises on a gene like "~x".
-    if is_remote(entry) or os.path.isdir(path):  # noqa: PTH112 - and on a very long id.
-        result = decode(RunDirectory(entry).read_finished(RESULT), f"{entry}/{RESULT}")
+    if result := _result_of(entry):
         return [name for name in result["panel"] if name not in result["candidates"]]
+    path = Path(os.path.expanduser(entry))  # noqa: PTH111
     if not os.path.isfile(path):  # noqa: PTH113
         return [entry]
     text = open_text(path)

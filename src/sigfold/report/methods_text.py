@@ -36,12 +36,13 @@ _OPTIONS = {
     "horizon": "Risk was predicted by time {}.",
 }
 _INTERVALS_OF_ONE_SPLIT = (
-    "The 95% intervals are DeLong's for AUC, Clopper and Pearson's for rates, and otherwise, "
-    "or with repeated subjects, from a bootstrap."
+    "The 95% intervals are DeLong's on the logit scale for AUC, Clopper and Pearson's for rates, "
+    "and otherwise, or with repeated subjects, from a bootstrap."
 )
 _INTERVALS_OVER_FOLDS = (
     "Each 95% interval spans both Nadeau and Bengio's corrected t interval over the "
-    "folds and, where the metric has one, a score interval on the number of subjects."
+    "folds and, where the metric has one, a score interval on the number of subjects; for AUC "
+    "and concordance, it is widened for the unsteadiness of the gene selection."
 )
 
 

@@ -9,10 +9,11 @@ from sigfold.findings.types import (
     RunResult,
     Tables,
 )
+from sigfold.findings.verdict import verdict_of
 from sigfold.methods.registry import FROM_PYTHON
 from sigfold.report.words import (
     METRIC_NAMES,
-    SIGNIFICANCE,
+    apparent_text,
     estimates_in,
     interval_text,
     metric_lines,
@@ -23,7 +24,6 @@ from sigfold.report.words import (
     risk_lines,
     sample_lines,
     validation_text,
-    verdict,
     wrap,
 )
 from sigfold.wording import count, p_text
@@ -59,7 +59,7 @@ def summary(findings: RunFindings) -> str:
         _panel(findings),
         _subgroups(findings),
     )
-    return paragraphs([[wrap(verdict(result).sentence)], *sections, note_lines(result.notes)])
+    return paragraphs([[wrap(verdict_of(result).text)], *sections, note_lines(result.notes)])
 
 
 def _data(findings: RunFindings) -> list[str]:
@@ -89,10 +89,7 @@ def _performance(result: RunResult) -> list[str]:
         lines.append(
             f"  No gene was found in {count(empty, 'fold')}; those count as constant guesses."
         )
-    metric = result.apparent_metric
-    value = result.apparent[metric]
-    name = METRIC_NAMES[metric][0] if metric == "r2" else metric
-    return [*lines, f"The search's own {name} is {value:.2f}. That is optimistic: don't report it."]
+    return [*lines, wrap(apparent_text(result))]
 
 
 def _rivals(findings: RunFindings) -> list[str]:
@@ -132,13 +129,13 @@ def _panel(findings: RunFindings) -> list[str]:
         return ["The search found no gene, so the genes change no sample's answer."]
     shares, width = dict(zip(table["gene"], table["frequency"], strict=True)), max(map(len, panel))
     noun = "predictor" if result.candidates else "gene"
-    title = "Panel" if verdict(result).is_validated else "Unvalidated panel"
+    title = "Panel" if verdict_of(result).status == "signal" else "Unvalidated panel"
     lines = [
         f"{title} of {count(len(panel), noun)} ({result.method}), and how often the "
         f"{count(result.validation.splits, 'fold')} chose each:"
     ]
     lines += [
-        f"  {gene:<{width}}  {shares[gene]:>4.0%}  {result.roles.get(gene, '')}".rstrip()
+        f"  {gene:<{width}}  {shares[gene]:>4.0%}  {_remarks_on(gene, result)}".rstrip()
         for gene in panel[:_MOST_GENES_SHOWN]
     ]
     if len(panel) > _MOST_GENES_SHOWN:
@@ -149,6 +146,12 @@ def _panel(findings: RunFindings) -> list[str]:
             "chose at random."
         )
     return lines
+
+
+def _remarks_on(gene: str, result: RunResult) -> str:
+    rate = result.detected.get(gene, 1)
+    detected = f"detected in {rate:.0%}" if rate is not None and rate < 1 else ""
+    return "; ".join(filter(None, [result.roles.get(gene), detected]))
 
 
 def _subgroups(findings: RunFindings) -> list[str]:
@@ -178,7 +181,7 @@ def blind_summary(result: BlindResult, tables: Tables) -> str:
     seal = [f"Seal      intact: {result.seal.sha256[:16]}"] if result.seal else []
     return paragraphs(
         [
-            [wrap(blind_verdict(result))],
+            [wrap(verdict_of(result).text)],
             sample_lines(result) + seal,
             _confusion(result),
             [f"{heading}:", *metrics, *p_value_lines(result.permutation)],
@@ -186,34 +189,6 @@ def blind_summary(result: BlindResult, tables: Tables) -> str:
             [wrap(text)] if (text := diagnosis_text(result)) else [],
             note_lines(result.notes),
         ]
-    )
-
-
-def blind_verdict(result: BlindResult) -> str:
-    test = result.permutation
-    right = (
-        f" {result.n_correct:,} of {sum(result.classes.values()):,} calls are right."
-        if result.n_correct is not None
-        else ""
-    )
-    if not result.is_blind:
-        return (
-            "Not a blind test. All these samples were in training, so every figure is "
-            f"optimistic.{right}"
-        )
-    if test is None:
-        return (
-            "Not tested. These samples do not differ in outcome, so nothing says whether the "
-            f"model beats chance.{right}"
-        )
-    if test.p_value > SIGNIFICANCE:
-        return (
-            "Failed the blind test. The model does no better than chance on these samples (p = "
-            f"{p_text(test.p_value)}).{right}"
-        )
-    return (
-        f"Better than chance on these samples (p = {p_text(test.p_value)}); the intervals say "
-        f"how much better.{right}"
     )
 
 
@@ -237,8 +212,9 @@ def diagnosis_text(result: BlindResult) -> str:
     if figures.accuracy_correlation is not None:
         text = (
             f"Alone, the average gene calls {figures.accuracy_training:.0%} right in training "
-            f"and {figures.accuracy_blind:.0%} here; between the cohorts, the genes' "
-            f"accuracies correlate at {figures.accuracy_correlation:.2f}. "
+            f"and {figures.accuracy_blind:.0%} here, where one call for all would get "
+            f"{max(result.classes.values()) / result.n_samples:.0%}; between the cohorts, the "
+            f"genes' accuracies correlate at {figures.accuracy_correlation:.2f}. "
         )
     if figures.median_shift is not None:
         text += (
@@ -272,16 +248,16 @@ def comparison_summary(result: ComparisonResult) -> str:
 
 
 def comparison_verdict(result: ComparisonResult) -> str:
-    test, best = result.permutation, result.best
+    best = result.best
     gaps = {name: row.difference_from_best for name, row in result.methods.items() if name != best}
     close = [name for name, gap in gaps.items() if not (gap.low > 0 or gap.high < 0)]
     lead = f"{best} did best" + (
         f", but not clearly better than {' or '.join(close)}." if close else ", clearly so."
     )
-    if test is None:
-        return f"Not tested, for want of permutations. {lead}"
-    finding = "Evidence of signal" if test.p_value <= SIGNIFICANCE else "No evidence of signal"
-    return f"{finding}, allowing for the choice of method (p = {p_text(test.p_value)}). {lead}"
+    if result.verdict is not None:
+        return f"{result.verdict.text} {lead}"
+    p = result.methods[best].p_value_allowing_for_choice  # Release 0.1.0 stored no verdict.
+    return f"{lead} Allowing for the choice of method, p = {p_text(p)}." if p else lead
 
 
 def exploration_verdict(result: ExplorationResult) -> str:

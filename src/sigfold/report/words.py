@@ -3,17 +3,14 @@
 import math
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 import pandas as pd
 
 from sigfold.findings.types import OfCohort, RunFindings, RunResult, StoredTest, Tables, Validation
 from sigfold.preprocessing.scaling import Scaling
 from sigfold.stats.intervals import Estimate
+from sigfold.validation.outcome import Bands
 from sigfold.wording import count, p_text
-
-SIGNIFICANCE = 0.05
-CHANCE = {"auc": 0.5, "concordance": 0.5, "r2": 0.0}
 
 WIDTH = 88
 METRIC_NAMES = {
@@ -30,60 +27,6 @@ METRIC_NAMES = {
     "stage2_error": ("Stage 2 error", "share of those missed by over {tolerance:g}"),
     "chain_error": ("Both stages", "share with the wrong band, or a missed time"),
 }
-
-
-class Verdict(NamedTuple):
-    is_validated: bool
-    sentence: str
-
-
-def verdict(result: RunResult) -> Verdict:
-    test, outcome = result.permutation, result.outcome
-    if test is None:
-        return Verdict(
-            False, "Not tested. Without permutations, nothing says whether this beats chance."
-        )
-    p = f"p = {p_text(test.p_value)}"
-    is_significant = test.p_value <= SIGNIFICANCE
-    if 1 / (1 + test.n) > SIGNIFICANCE and not test.stopped_early:
-        return Verdict(
-            False,
-            f"Not tested. {count(test.n, 'permutation')} cannot give a p-value as low as "
-            f"{SIGNIFICANCE}; use at least 99.",
-        )
-    if result.covariates:
-        finding, adds = (
-            ("Evidence of signal", "more")
-            if is_significant
-            else ("No evidence of signal", "no more")
-        )
-        return Verdict(
-            is_significant,
-            f"{finding}. In predicting {outcome}, the genes add {adds} to the covariates than "
-            f"shuffled genes do ({p}).",
-        )
-    genes = "genes and clinical variables together" if result.n_genes else "clinical variables"
-    predictors = genes if result.candidates else "genes"
-    if not is_significant:
-        return Verdict(
-            False,
-            f"No evidence of signal. The {predictors} predict {outcome} no better than they "
-            f"predict shuffled labels ({p}).",
-        )
-    sentence = (
-        f"Evidence of signal. The {predictors} predict {outcome} better than they predict "
-        f"shuffled labels ({p})"
-    )
-    for metric, chance in CHANCE.items():
-        if metric in result.nested and result.nested[metric].low <= chance:
-            return Verdict(
-                True, f"{sentence}, but the panel may be too weak to use: see the intervals."
-            )
-    return Verdict(True, f"{sentence}.")
-
-
-def beats_chance(test: StoredTest | None) -> bool:
-    return test is not None and test.p_value <= SIGNIFICANCE
 
 
 def wrap(text: str, label: str = "") -> str:
@@ -117,6 +60,8 @@ def sample_lines(result: OfCohort) -> list[str]:
         for name, size in result.classes.items()
     )
     outcome = classes or f"{result.outcome} as {result.outcome_kind}"
+    if result.n_events is not None:
+        outcome += f"; {count(result.n_events, 'event')}"
     lines = [wrap(f"{result.n_samples:,}: {outcome}", "Samples   ")]
     if left_out := result.left_out:
         reasons = "; ".join(f"{reason} ({n:,})" for reason, n in left_out.items())
@@ -133,8 +78,22 @@ def metric_lines(estimates: Mapping[str, Estimate], result: OfCohort) -> list[st
 
 def meaning_of(metric: str, result: OfCohort) -> str:
     classes = list(result.classes) or [""]
-    return METRIC_NAMES[metric][1].format(
+    meaning = METRIC_NAMES[metric][1].format(
         positive=classes[-1], negative=classes[0], tolerance=result.tolerance
+    )
+    if metric == "error" and result.classes and result.outcome_type is not Bands:
+        commonest = max(classes, key=result.classes.__getitem__)
+        error = 1 - result.classes[commonest] / result.n_samples
+        meaning += f"; calling all {commonest} gives {error:.2f}"
+    return meaning
+
+
+def apparent_text(result: RunResult) -> str:
+    metric = result.apparent_metric
+    name = METRIC_NAMES[metric][0] if metric == "r2" else metric
+    return (
+        f"The search's own {name} is {result.apparent[metric]:.2f}. It is from the samples that "
+        "chose the panel: don't report it."
     )
 
 

@@ -10,7 +10,7 @@ from sigfold.errors import RunError, SigfoldError
 from sigfold.findings.run import run_findings
 from sigfold.jobs.job import Job
 from sigfold.jobs.plan import Plan
-from sigfold.jobs.prepare import is_finished_by_other_code
+from sigfold.jobs.prepare import audited_again, is_finished_by_other_code
 from sigfold.methods.registry import check_code_unchanged
 from sigfold.report.publish import publish_or_note
 from sigfold.scheduler.status import REPORTING, State, status_record
@@ -118,8 +118,10 @@ class Driver:
     def _start_afresh(self, job: Job) -> None:
         self.run.journal.log(self.plan.restart_note)
         self.run.discard_work()
-        self._job_record = job.for_this_code().record()
+        job = audited_again(self.run, job)
+        self._job_record = job.record()
         self.run.revise_job(self._job_record)
+        self.plan = Plan(self.run, job)
 
     def _finish_if_complete(self) -> None:
         if not self.plan.is_complete:

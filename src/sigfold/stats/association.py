@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sigfold.arrays import Floats, ratio
+from sigfold.arrays import Bools, Floats, ratio
+from sigfold.stats.linear import training_basis
 
 
 def anova_p(values: Floats, classes: Floats) -> Floats:
@@ -101,3 +102,33 @@ def benjamini_hochberg(p: Floats) -> Floats:
     if known.any():
         adjusted[known] = false_discovery_control(p[known])
     return adjusted
+
+
+class Shared(NamedTuple):
+    """How much two sets of variables have in common."""
+
+    share: float  # Of the second set's variance, that the first explains.
+    n_columns: int  # Independent variables in the first.
+    strength: float  # From 0 to 1: Cramér's V, or a correlation.
+    p_value: float
+
+
+def association(one: Floats, other: Floats, among: Bools) -> Shared:
+    """Of variables (any, n_samples). Pearson's chi-squared for two sets of categories, and the
+    same score test for anything else."""
+    from scipy.special import chdtrc
+
+    bases = [training_basis(side, among)[0] for side in (one, other)]
+    n_one, n_other = (round((basis**2).sum()) for basis in bases)
+    if not n_one or not n_other:
+        return Shared(0.0, n_one, 0.0, 1.0)
+    shared = float(((bases[0] @ bases[1].T) ** 2).sum())
+    p = float(chdtrc(n_one * n_other, among.sum() * shared))
+    return Shared(shared / n_other, n_one, float(np.sqrt(shared / min(n_one, n_other))), p)
+
+
+def normal_scores(values: Floats) -> Floats:
+    """Along the last axis: the normal quantile at each value's rank."""
+    from scipy.special import ndtri
+
+    return ndtri((_ranks(values) + 0.5) / values.shape[-1])

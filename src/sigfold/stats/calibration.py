@@ -1,17 +1,23 @@
-"""Scores to probabilities, by Platt's method with one slope for all classes."""
+"""Scores to probabilities: of classes by Platt's method, and of an event by Cox's."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from sigfold.arrays import Floats, Ints
+from sigfold.arrays import Bools, Floats, Ints
+from sigfold.stats.cox import RiskSets
 
 _RIDGE = 1e-3
 _GROUPS = 5
+_COX_STEPS = 10
 
 
 class Calibration(NamedTuple):
-    """A class's probability is proportional to exp(slope * its score + its offset)."""
+    """A class's probability is proportional to exp(slope * its score + its offset).
+
+    With one row of scores, that is the cumulative hazard of an event.
+    """
 
     slope: float
     offsets: list[float]
@@ -32,20 +38,40 @@ class Calibration(NamedTuple):
             solution = np.append(0.0, _multinomial(features[1:], targets, weights))
         return cls(float(solution[0] / unit), solution[1:].tolist())
 
+    @classmethod
+    def fit_risk(cls, scores: Floats, times: Floats, events: Floats, horizon: float) -> Self:
+        """Of an event by the horizon. Each argument is (n,), and samples may be repeated."""
+        risk_sets = RiskSets.of(times[None], events[None], np.ones((1, times.size), bool))
+        centre, unit = scores.mean(), scores.std() or 1.0
+        standardised = (scores - centre) / unit
+        # Without Efron's rule, repeating every sample changes nothing.
+        fitted = risk_sets.fit(
+            standardised[None, None], np.array([_RIDGE]), _COX_STEPS, efron=False
+        )
+        slope = max(float(fitted[0, 0]), 0.0)  # A score's direction is fixed in training.
+        hazard = max(risk_sets.baseline_hazard(slope * standardised[None], horizon)[0], 1e-12)
+        return cls(float(slope / unit), [float(np.log(hazard) - slope * centre / unit)])
+
     def probabilities(self, scores: Floats) -> Floats:
-        return np.exp(_log_softmax(self.slope * scores + np.array(self.offsets)[:, None]))
+        logits = self.slope * scores + np.array(self.offsets)[:, None]
+        return risk_of(logits) if len(self.offsets) == 1 else np.exp(_log_softmax(logits))
 
 
-def cross_fitted(scores: Floats, members: Floats, weights: Floats, subjects: Ints) -> Floats:
-    """Probabilities from calibrations that were fitted without the sample's subject."""
-    probabilities, groups = np.empty_like(scores), _dealt(subjects, members.argmax(0))
+def risk_of(log_hazard: Floats) -> Floats:
+    return -np.expm1(-np.exp(np.minimum(log_hazard, 10)))
+
+
+def cross_fitted(
+    fit: Callable[[Bools], Calibration], scores: Floats, subjects: Ints, strata: Ints
+) -> Floats:
+    """Probabilities from calibrations that were fitted without the sample's subject.
+
+    `fit` is told which of the scores to learn from.
+    """
+    probabilities, groups = np.empty_like(scores), _dealt(subjects, strata)
     for group in np.unique(groups):
         own = groups == group
-        fitted = (
-            Calibration.fit(scores[:, ~own], members[:, ~own], weights[~own])
-            if not own.all()
-            else Calibration(0, [0] * len(scores))
-        )
+        fitted = Calibration(0, [0] * len(scores)) if own.all() else fit(~own)
         probabilities[:, own] = fitted.probabilities(scores[:, own])
     return probabilities
 

@@ -41,3 +41,9 @@ def clopper_pearson(hits: int, n: int) -> Estimate:
     return Estimate(
         hits / n, float(low), float(betaincinv(hits + 1, n - hits, 0.975)) if hits < n else 1.0
     )
+
+
+def on_logit_scale(share: float, margin: float) -> Estimate:
+    """Near 1, an estimate that is too high has too small a margin as well. This allows for it."""
+    odds, factor = share / (1 - share), np.exp(min(margin / (share * (1 - share)), 50))
+    return Estimate(share, *(float(each / (1 + each)) for each in (odds / factor, odds * factor)))

@@ -119,6 +119,10 @@ def read_tables(store: Store) -> dict[str, "pd.DataFrame"]:
     return {name: read_frame(store, f"findings/{name}.parquet") for name in _table_names(store)}
 
 
+def read_table(store: Store, name: str) -> "pd.DataFrame | None":
+    return read_frame(store, f"findings/{name}.parquet") if name in _table_names(store) else None
+
+
 def _table_names(store: Store) -> list[str]:
     names = store.at("findings").names()
     return sorted(name.removesuffix(".parquet") for name in names if name.endswith(".parquet"))

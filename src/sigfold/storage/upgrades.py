@@ -1,6 +1,6 @@
 """From each released format of a file to the next. Files are upgraded as they are read.
 
-A new layout of `job.json` or `model.json` adds a function to that file's list.
+A new layout of `job.json`, `model.json` or a seal adds a function to that file's list.
 """
 
 from sigfold.storage.records import Record, Upgrades
@@ -18,7 +18,7 @@ def _job_from_format_1(job: Record) -> Record:
     of_design = ("subjects", "balance", "blocks", "varies_within")
     procedure["design"] = {key: layout[key] for key in of_design}
     procedure["splitter"] = _splitter(layout)
-    return job | {"code": "sigfold 0.1.0"}
+    return job | {"code": "sigfold 0.1.0", "cautions": [], "suspects": []}
 
 
 def _model_from_format_1(model: Record) -> Record:
@@ -29,7 +29,19 @@ def _model_from_format_1(model: Record) -> Record:
         "removal": dict(zip(("centres", "effects"), frozen["nuisance"] or (), strict=False)),
     }
     steps = _steps(bool(frozen["reference"]), model.pop("combat"), model.pop("nuisance"))
+    model["patients"] = _patients(model.pop("training"))
     return model | {"steps": [{"step": s, "constants": constants[s["step"]]} for s in steps]}
+
+
+def _seal_from_format_1(seal: Record) -> Record:
+    patients = _patients(seal.pop("training"))
+    known = {"in_training": list(seal["in_training"]), "same_ids": patients["samples"]}
+    return seal | known | {"patients": patients, "variables": [], "had_the_run": True}
+
+
+def _patients(training: Record) -> Record:
+    training["marker_genes"] = training.pop("witnesses")
+    return training
 
 
 def _outcome(target: Record) -> Record:
@@ -67,3 +79,4 @@ def _steps(quantile: bool, combat: Record | None, nuisance: list[Record]) -> lis
 
 JOB_UPGRADES: Upgrades = [_job_from_format_1]
 MODEL_UPGRADES: Upgrades = [_model_from_format_1]
+SEAL_UPGRADES: Upgrades = [_seal_from_format_1]

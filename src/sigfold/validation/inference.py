@@ -13,7 +13,7 @@ import numpy as np
 
 from sigfold.arrays import Bools, Floats, Ints, ratio
 from sigfold.stats.classification import delong_variance
-from sigfold.stats.intervals import Z_95, Estimate, clopper_pearson, wilson
+from sigfold.stats.intervals import Z_95, Estimate, clopper_pearson, on_logit_scale, wilson
 from sigfold.validation.metrics import METRICS, HeldOut, Parts, pool
 from sigfold.validation.outcome import CensoredTime, Outcome, Predictions
 
@@ -21,6 +21,11 @@ from sigfold.validation.outcome import CensoredTime, Outcome, Predictions
 _TIE = 1e-9
 
 _GRID = np.linspace(0, 1, 10_001)
+
+# Where the choice of genes is unsteady, repeats disagree, and the final model strays further still
+# from their mean. The factors are those that gave 95% coverage in simulated cohorts.
+_OF_PAIRS = "auc", "concordance"
+_FEWEST_REPEATS, _TIMES_REPEATS, _WITHOUT_REPEATS = 3, 2.5, 1.2
 
 _TAILS = (0.025, 0.975)
 _RESAMPLES, _PERMUTATIONS = 2000, 9999
@@ -52,8 +57,17 @@ def nested_interval(
 ) -> Estimate:
     """From a metric's parts in each split. `test_to_train` is the ratio of their sizes."""
     estimate, low, high = fold_interval(parts, repeats, test_to_train)
-    score_low, score_high = score_interval(metric, estimate, outcome, subjects)
-    low, high = min(low, score_low), max(high, score_high)
+    unsteadiness, widening = 0.0, 1.0
+    if metric in _OF_PAIRS and _FEWEST_REPEATS <= repeats < parts[0].size:
+        by_repeat = ratio(*(part.reshape(repeats, -1).sum(1) for part in parts))
+        unsteadiness = _TIMES_REPEATS * float(
+            np.var(np.nan_to_num(by_repeat, nan=estimate), ddof=1)
+        )
+    elif metric in _OF_PAIRS:
+        widening = _WITHOUT_REPEATS
+    score_low, score_high = score_interval(metric, estimate, outcome, subjects, unsteadiness)
+    low = estimate - widening * (estimate - min(low, score_low))
+    high = estimate + widening * (max(high, score_high) - estimate)
     return Estimate(estimate, low if metric.endswith("r2") else max(low, 0.0), min(high, 1.0))
 
 
@@ -74,9 +88,12 @@ def fold_interval(parts: Parts, repeats: int, test_to_train: float) -> Estimate:
 
 
 def score_interval(
-    metric: str, estimate: float, outcome: Outcome, subjects: Ints
+    metric: str, estimate: float, outcome: Outcome, subjects: Ints, added: float = 0.0
 ) -> tuple[float, float]:
-    """The true values from which the estimate is not significantly far, given the subjects."""
+    """The true values from which the estimate is not significantly far, given the subjects.
+
+    `added` is further variance, for AUC and concordance.
+    """
 
     def n_with(samples: Floats) -> float:
         return float(np.unique(subjects[samples * outcome.sample_weights > 0]).size)
@@ -87,12 +104,13 @@ def score_interval(
     present = sizes[sizes > 0]
     if metric == "auc":
         return _invert(
-            estimate, lambda auc: _hanley_mcneil(auc, present[:, None], present.sum()).mean(0)
+            estimate,
+            lambda auc: _hanley_mcneil(auc, present[:, None], present.sum()).mean(0) + added,
         )
     if isinstance(outcome, CensoredTime):
         # The variance of Kendall's statistic, counting only the subjects with an event.
         n_events = n_with(outcome.event)
-        return _invert(estimate, lambda c: 4 * c * (1 - c) / (9 * n_events))
+        return _invert(estimate, lambda c: 4 * c * (1 - c) / (9 * n_events) + added)
     if metric.endswith("r2"):  # Wishart's large-sample variance.
         return _invert(estimate, lambda r2: 4 * r2 * (1 - r2) ** 2 / n)
     return wilson(
@@ -119,8 +137,9 @@ def point_estimate(metric: str, held_out: HeldOut, predictions: Predictions) -> 
 def cohort_interval(
     metric: str, held_out: HeldOut, predictions: Predictions, subjects: Ints
 ) -> Estimate | None:
-    """For a batch of one. DeLong's for AUC and Clopper and Pearson's for rates; otherwise, and
-    where samples are weighted or share subjects, a bootstrap over subjects. None if undefined."""
+    """For a batch of one. DeLong's for AUC, on the logit scale, and Clopper and Pearson's for
+    rates; otherwise, and where samples are weighted or share subjects, a bootstrap over subjects.
+    None if undefined."""
     numerator, denominator = (
         float(part[0]) for part in METRICS[metric].parts(held_out, predictions)
     )
@@ -130,15 +149,17 @@ def cohort_interval(
     truth = held_out.truth.of_problem(0, counted)
     are_independent = np.unique(subjects[counted]).size == counted.size
     if are_independent and (held_out.weights[0, counted] == 1).all():
-        if metric == "auc":
+        if metric == "auc" and held_out.batches is None:
             variance = delong_variance(predictions.scores[0][:, counted], truth.indicators())
-            margin = Z_95 * np.sqrt(variance)
-            if margin > 0:  # Perfect separation gives none, and so falls through.
-                return Estimate(value, max(value - margin, 0.0), min(value + margin, 1.0))
+            if variance > 0 and 0 < value < 1:  # Perfect separation falls through.
+                return on_logit_scale(value, Z_95 * np.sqrt(variance))
         elif METRICS[metric].is_rate:
             return clopper_pearson(round(numerator), round(denominator))
 
-    low, high = np.nanquantile(_bootstrap(metric, held_out, predictions, subjects), _TAILS)
+    resampled = _bootstrap(metric, held_out, predictions, subjects)
+    if metric in _OF_PAIRS and 0 < value < 1 and np.nanstd(resampled) > 0:
+        return on_logit_scale(value, Z_95 * np.nanstd(resampled))
+    low, high = np.nanquantile(resampled, _TAILS)
     if low == high:
         low, high = score_interval(metric, value, truth, subjects[counted])
     return Estimate(value, min(float(low), value), max(float(high), value))

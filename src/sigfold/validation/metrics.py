@@ -24,16 +24,19 @@ class HeldOut:
     truth: Outcome  # (n_folds, n_held_out)
     rarity: Floats  # (n_folds, n_held_out): one over the size of the sample's class
     training_mean: Floats  # (n_folds,) of the number; for bands, of the times in the first
+    batches: Ints | None = None  # (n_samples,). If there are any, pairs count only within one.
 
     @classmethod
-    def of(cls, outcome: Outcome, train: Bools, test: Bools) -> "HeldOut":
+    def of(
+        cls, outcome: Outcome, train: Bools, test: Bools, batches: Ints | None = None
+    ) -> "HeldOut":
         """From each fold's outcome and masks, all (n_folds, n_samples)."""
         rows, is_real = padded_rows(test)
         weights = is_real * np.take_along_axis(outcome.sample_weights, rows, axis=1)
         truth = outcome.take(rows)
         sizes = (outcome.indicators() * outcome.sample_weights[:, None]).sum(-1, keepdims=True)
         rarity = (truth.indicators() / np.maximum(sizes, 1)).sum(1)
-        return cls(rows, weights, truth, rarity, outcome.training_mean(train))
+        return cls(rows, weights, truth, rarity, outcome.training_mean(train), batches)
 
     @classmethod
     def of_all(cls, outcome: Outcome) -> "HeldOut":
@@ -49,6 +52,7 @@ class HeldOut:
             truth,
             self.rarity[folds],
             self.training_mean[folds],
+            self.batches,
         )
 
     def among(self, members: Bools) -> "HeldOut":
@@ -73,7 +77,21 @@ def _auc(held_out: HeldOut, predictions: Predictions) -> Parts:
     # Of two classes, the second alone says it all.
     classes = slice(1 if held_out.truth.n_classes == 2 else 0, None)
     members, weights = held_out.truth.indicators()[:, classes], held_out.weights[:, None]
-    auc = weighted_auc(predictions.scores[:, classes], members * weights, (1 - members) * weights)
+    scores, cases, controls = (
+        predictions.scores[:, classes],
+        members * weights,
+        (1 - members) * weights,
+    )
+    if held_out.batches is None:
+        auc = weighted_auc(scores, cases, controls)
+    else:
+        within = (
+            held_out.batches[held_out.rows][:, None]
+            == np.unique(held_out.batches)[:, None, None, None]
+        )
+        pairs = sum_in_order(cases * within) * sum_in_order(controls * within)
+        each = np.nan_to_num(weighted_auc(scores, cases * within, controls * within))
+        auc = ratio((each * pairs).sum(0), pairs.sum(0))
     return np.nansum(auc, axis=1) / auc.shape[1], (~np.isnan(auc)).mean(1)
 
 
@@ -101,6 +119,9 @@ def _concordance(held_out: HeldOut, predictions: Predictions) -> Parts:
     risk = predictions.scores[:, 0]
     later = time[:, None] > time[..., None]
     outlives = later | ((time[:, None] == time[..., None]) & (event[:, None] == 0))
+    if held_out.batches is not None:
+        batches = held_out.batches[held_out.rows]
+        outlives &= batches[:, None] == batches[..., None]
 
     def weight_of(pairs: Bools) -> Floats:  # Of whole numbers, so exact whatever the padding.
         return ((weights * event)[:, None] @ pairs @ weights[..., None])[:, 0, 0]

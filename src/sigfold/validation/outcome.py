@@ -10,8 +10,9 @@ import numpy as np
 
 from sigfold.arrays import Bools, Floats, Ints, first_of_group, numbered
 from sigfold.plain import OneOf, StoredFloats
+from sigfold.stats.calibration import risk_of
 from sigfold.stats.cox import RiskSets
-from sigfold.stats.linear import shrinkage_lda, tuned_ridge
+from sigfold.stats.linear import shrinkage_lda, training_basis, tuned_ridge
 from sigfold.stats.survival import censoring_weights
 
 Kind = Literal["two classes", "several classes", "a number", "a censored time", "bands of time"]
@@ -320,7 +321,8 @@ class Number(Outcome):
 class CensoredTime(Outcome):
     """`event` is 1 where the time is that of an event, and 0 where it is censored.
 
-    `score` is the log cumulative hazard by the `horizon`, and `risk` is the chance of an event.
+    `score` is the model's own log cumulative hazard by the `horizon`, and `risk` is the chance of
+    an event by then, once calibrated.
     """
 
     kind = name = "a censored time"
@@ -368,7 +370,8 @@ class CensoredTime(Outcome):
         self, predictions: Predictions, probabilities: Floats | None = None
     ) -> TableColumns:
         (score,), calls = predictions.scores, _named(predictions.calls, RISK_GROUPS)
-        return {"prediction": calls, "score": score, "risk": risk_of(score)}
+        risk = risk_of(score) if probabilities is None else probabilities[0]
+        return {"prediction": calls, "score": score, "risk": risk}
 
     def read_predictions(self, calls: Floats, column: Callable[[str], Floats]) -> Predictions:
         return Predictions(calls, column("score")[None])
@@ -447,12 +450,16 @@ OUTCOMES: list[type[Outcome]] = [
 AnyOutcome = Annotated[Outcome, OneOf("type", OUTCOMES)]
 
 
+def standardised_targets(outcome: Outcome) -> Floats:
+    """(n_targets, n_samples), each of mean 0 and variance 1."""
+    batch_of_one = outcome.take(np.arange(outcome.values.size)[None])
+    everyone = np.ones(batch_of_one.values.shape, bool)
+    basis, _ = training_basis(batch_of_one.search_targets(everyone), everyone)
+    return basis[0, basis[0].any(1)] * np.sqrt(everyone.size)
+
+
 def outcome_type(kind: Kind) -> type[Outcome]:
     return next(each for each in OUTCOMES if each.kind == kind)
-
-
-def risk_of(log_hazard: Floats) -> Floats:
-    return -np.expm1(-np.exp(np.minimum(log_hazard, 10)))
 
 
 def _named(values: Floats, names: Sequence[str]) -> Floats | list[str]:

@@ -9,7 +9,7 @@ from sigfold.report.page import Block, Card, Page, Text, table
 from sigfold.report.parts import overview
 from sigfold.report.parts.performance import forest, intervals_of
 from sigfold.report.summaries import RANDOM_IS_THE_FLOOR, comparison_verdict
-from sigfold.report.words import beats_chance, validation_text
+from sigfold.report.words import validation_text
 
 _DIFFERENCES = {"difference_from_best": "Against the best", "gain_over_random": "Gain over random"}
 _P_VALUES = {"p_value": "p", "p_value_allowing_for_choice": "p, allowing for choice"}
@@ -21,7 +21,7 @@ def page(result: ComparisonResult, tables: Tables) -> Page:
     return Page(
         f"Methods compared for {result.outcome}",
         comparison_verdict(result),
-        beats_chance(result.permutation),
+        result.verdict is not None and result.verdict.status == "signal",
         [
             Card("Best method", best, f"of {', '.join(names)}"),
             *overview.metric_cards({metric: row.nested[metric]}, result),

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from sigfold.findings.types import BlindResult, Tables
+from sigfold.findings.verdict import verdict_of
 from sigfold.report.page import Block, Page, Text, table
 from sigfold.report.parts import overview, papers, performance
-from sigfold.report.summaries import blind_verdict, diagnosis_text
-from sigfold.report.words import beats_chance
+from sigfold.report.summaries import diagnosis_text
 from sigfold.validation.outcome import Number
 from sigfold.wording import provided
 
@@ -29,12 +29,12 @@ def page(result: BlindResult, tables: Tables) -> Page:
     diagnosis = diagnosis_text(result)
     return Page(
         f"A blind test for {result.outcome}",
-        blind_verdict(result),
-        result.is_blind and beats_chance(result.permutation),
+        verdict_of(result).text,
+        verdict_of(result).status == "signal",
         [*overview.metric_cards(result.metrics, result), overview.p_card(result.permutation)],
-        [overview.cohort_line(result), Text(sealed, "Seal:")],
+        [overview.cohort_line(result), Text(sealed, "Seal:"), *overview.cautions(result.notes)],
         {
-            "Samples": [*overview.sample_flow(result, tables), *overview.notes(result.notes)],
+            "Samples": list(overview.sample_flow(result, tables)),
             "Performance": list(_performance(result, tables)),
             "Survival": list(performance.risk_groups(result, tables, result.log_rank)),
             "Gene by gene": [

@@ -7,12 +7,13 @@ import pandas as pd
 
 from sigfold.arrays import Floats
 from sigfold.findings.types import ExplorationResult, Tables
+from sigfold.findings.verdict import SIGNIFICANCE
 from sigfold.report import charts
 from sigfold.report.page import MOST_ROWS, Block, Card, Page, Plot, Text, by, frame_table, table
 from sigfold.report.parts import overview, performance
 from sigfold.report.parts.overview import in_order
 from sigfold.report.summaries import TEST_NAMES, VALIDATES_NOTHING, exploration_verdict
-from sigfold.report.words import SIGNIFICANCE, scaling_text
+from sigfold.report.words import scaling_text
 from sigfold.wording import count, provided
 
 _EFFECTS = {

@@ -5,31 +5,35 @@ from collections.abc import Iterator
 import pandas as pd
 
 from sigfold.findings.types import RunFindings, RunResult
+from sigfold.findings.verdict import verdict_of
 from sigfold.methods.registry import FROM_PYTHON
 from sigfold.report.methods_text import command, methods_paragraph
 from sigfold.report.page import Block, Code, Page, Text, table
 from sigfold.report.parts import overview, panel, papers, performance
-from sigfold.report.words import preprocessing_text, validation_text, verdict
+from sigfold.report.words import apparent_text, preprocessing_text, validation_text
 from sigfold.wording import count, listing, provided
 
 
 def page(findings: RunFindings, enrichment: pd.DataFrame | None) -> Page:
-    result, tables, judged = findings.result, findings.tables, verdict(findings.result)
+    result, tables, judged = findings.result, findings.tables, verdict_of(findings.result)
     caution = (
         "These figures come from samples that the search never saw "
         f"({validation_text(result.validation)}). Only a new cohort can rule out an artefact that "
         "runs through this one."
     )
-    if n_notes := len(result.notes):
-        caution += f" The audit below has {count(n_notes, 'note')} on this run."
     return Page(
         f"A {'gene' if result.n_genes else 'clinical'} panel for {result.outcome}",
-        judged.sentence,
-        judged.is_validated,
-        [*overview.metric_cards(result.nested, result), overview.p_card(result.permutation)],
+        judged.text,
+        judged.status == "signal",
         [
-            _panel_line(result, judged.is_validated),
+            *overview.gain_cards(result),
+            *overview.metric_cards(result.nested, result),
+            overview.p_card(result.permutation),
+        ],
+        [
+            _panel_line(result, judged.status == "signal"),
             overview.cohort_line(result, result.n_genes),
+            *overview.cautions(result.cautions),
             Text(caution),
         ],
         {
@@ -39,6 +43,7 @@ def page(findings: RunFindings, enrichment: pd.DataFrame | None) -> Page:
             "The panel": [
                 *panel.formula(findings.model),
                 *panel.values(result, tables),
+                *panel.detection(result),
                 *panel.stability(result, tables),
                 *panel.substitutes(tables),
                 *(() if enrichment is None else panel.enrichment(enrichment)),
@@ -85,13 +90,9 @@ def _audit(findings: RunFindings) -> Iterator[Block]:
 
 def _performance(findings: RunFindings) -> Iterator[Block]:
     result, tables = findings.result, findings.tables
-    metric = result.apparent_metric
-    value = result.apparent[metric]
-    own = (
-        f"On its own samples the search gets {overview.metric_name(metric)} = {value:.2f}. That "
-        "is optimistic: don't report it."
+    yield from overview.metric_table(
+        result.nested, result, "On unseen samples", apparent_text(result)
     )
-    yield from overview.metric_table(result.nested, result, "On unseen samples", own)
     if "confusion" in tables:
         yield from performance.confusion_table(
             tables["confusion"],

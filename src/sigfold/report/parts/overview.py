@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 
-from sigfold.findings.types import OfCohort, StoredTest, Tables
+from sigfold.findings.types import OfCohort, RunResult, StoredTest, Tables
+from sigfold.findings.verdict import leading_metric
 from sigfold.report.page import Block, Card, Text, frame_table, table
 from sigfold.report.words import METRIC_NAMES, interval_text, meaning_of
 from sigfold.stats.intervals import UNKNOWN, Estimate
@@ -64,7 +65,9 @@ def cohort_text(result: OfCohort) -> str:
         name + provided(name == result.positive, ", the positive class") + f": {size:,}"
         for name, size in result.classes.items()
     )
-    return count(result.n_samples, "sample") + (f" ({classes})" if classes else "")
+    events = "" if result.n_events is None else count(result.n_events, "event")
+    details = "; ".join(filter(None, [classes, events]))
+    return count(result.n_samples, "sample") + provided(details, f" ({details})")
 
 
 def cohort_line(result: OfCohort, n_genes: int | None = None) -> Text:
@@ -91,3 +94,16 @@ def sample_flow(result: OfCohort, tables: Tables) -> Iterator[Block]:
 
 def notes(texts: list[str]) -> list[Text]:
     return [Text(text, "" if k else "Notes") for k, text in enumerate(texts)]
+
+
+def cautions(texts: list[str]) -> list[Text]:
+    """For the first screen."""
+    return [Text(text, "Note:") for text in texts]
+
+
+def gain_cards(result: RunResult) -> list[Card]:
+    if result.gain is None:
+        return []
+    gain, low, high = result.gain
+    detail = f"95% interval {low:z.2f} to {high:z.2f}; over the covariates alone"
+    return [Card(f"Gain in {metric_name(leading_metric(result.nested))}", f"{gain:z.2f}", detail)]

@@ -31,7 +31,13 @@ def formula(model: LockedModel) -> Iterator[Block]:
         title += " (these rise with expression: minus Ct, or minus delta Ct)"
     if model.variables:
         title += " and the sheet's own"
-    yield Code("\n".join(model.fitted.formula(inputs, model.outcome.classes)), title)
+    lines = model.fitted.formula(inputs, model.outcome.classes)
+    if bends := {each.name: each.bend for each in model.variables if each.bend}:
+        lines.append("Each bend runs straight between these points, and is flat beyond them:")
+    for name, bend in bends.items():
+        points = (f"{x:g}: {y:g}" for x, y in zip(bend.knots, bend.heights, strict=True))
+        lines.append(f"  {name}  {', '.join(points)}")
+    yield Code("\n".join(lines), title)
 
 
 def values(result: RunResult, tables: Tables) -> Iterator[Block]:
@@ -43,10 +49,12 @@ def values(result: RunResult, tables: Tables) -> Iterator[Block]:
     )
     wide = long.pivot(index="sample", columns="gene", values="value").loc[observed.index, panel]
     groups = observed.astype(str)
-    if not result.classes:
-        middle, what = observed.median(), "Followed" if "kaplan_meier" in tables else "Observed"
+    if "risk_groups" in tables:
+        groups = _by_the_horizon(observed, tables)
+    elif not result.classes:
+        middle = observed.median()
         groups[:] = np.where(
-            observed > middle, f"{what} over {middle:.6g}", f"{what} up to {middle:.6g}"
+            observed > middle, f"Observed over {middle:.6g}", f"Observed up to {middle:.6g}"
         )
     keys = in_order(groups, result)
     yield _boxes(wide.iloc[:, : max(1, _MOST_BOXES // groups.nunique())], groups, keys, len(panel))
@@ -68,6 +76,15 @@ def values(result: RunResult, tables: Tables) -> Iterator[Block]:
     )
 
 
+def _by_the_horizon(times: pd.Series, tables: Tables) -> pd.Series:
+    """An early censoring is no early event, so it has a group of its own."""
+    horizon = tables["risk_groups"]["horizon"].iloc[0]
+    events = tables["predictions"].groupby("sample")["event"].first().reindex(times.index)
+    names = [f"No event by {horizon:.6g}", f"Event by {horizon:.6g}"]
+    groups = np.select([times > horizon, events == 1], names, "Not known")
+    return pd.Series(groups, times.index)
+
+
 def _boxes(wide: pd.DataFrame, groups: pd.Series, keys: list[str], n_panel: int) -> Plot:
     quantiles = {
         name: wide[groups == name]
@@ -84,6 +101,15 @@ def _boxes(wide: pd.DataFrame, groups: pd.Series, keys: list[str], n_panel: int)
         "the genes were chosen for them.",
         pd.concat(quantiles, names=["group", "gene"]).reset_index(),
         charts.boxes(genes, quantiles, "Preprocessed value"),
+    )
+
+
+def detection(result: RunResult) -> Iterator[Block]:
+    return table(
+        "Detection",
+        ["Gene", "Share of samples"],
+        [(gene, f"{rate:.0%}") for gene, rate in result.detected.items()],
+        "Detected means over five reads, a Ct under --max-ct, or a value over the floor.",
     )
 
 

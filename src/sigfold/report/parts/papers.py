@@ -34,7 +34,7 @@ def search(findings: RunFindings) -> Iterator[Block]:
         if (name := f"{key}apparent_predictions") in tables:
             title = f"{stage}Predicted against observed, panel fixed"
             yield from predicted_against_observed(tables[name], name, title)
-    yield from _regions(findings.model)
+    yield from _regions(findings.model, tables["panel_values"])
     for key, stage in stages.items():
         yield from frame_table(f"{stage}Steps", tables[f"{key}search_steps"], f"{key}search_steps")
         tied = tables[name := f"{key}tied_panels"]
@@ -64,19 +64,19 @@ def _error_distribution(errors: pd.DataFrame, name: str, title: str) -> Plot:
     return Plot(name, title, reading, errors, figure)
 
 
-def _regions(model: LockedModel) -> Iterator[Block]:
-    inputs = model.training_inputs
+def _regions(model: LockedModel, values: pd.DataFrame) -> Iterator[Block]:
     classes = model.outcome.classes
     names = list(model.training.inputs)
     if not classes or len(names) < 2:
         return
+    inputs = values["value"].to_numpy(float).reshape(len(names), -1).T
     low, high = np.nanmin(inputs[:, :2], axis=0), np.nanmax(inputs[:, :2], axis=0)
     margin = 0.05 * (high - low) + 1e-6
     x, y = np.meshgrid(*np.linspace(low - margin, high + margin, _CELLS).T)
     grid = np.tile(np.nanmedian(inputs, axis=0), (x.size, 1))
     grid[:, 0], grid[:, 1] = x.ravel(), y.ravel()
-    called, truth = model.fitted.predict(grid).calls, np.array(model.training.outcome, int)
-    series = [charts.Trace(name, *inputs[truth == k, :2].T) for k, name in enumerate(classes)]
+    called, truth = model.fitted.predict(grid).calls, values["observed"][: len(inputs)].to_numpy()
+    series = [charts.Trace(name, *inputs[truth == name, :2].T) for name in classes]
     numbers = pd.concat(
         [pd.DataFrame({"what": "sample", "class": s.label, "x": s.x, "y": s.y}) for s in series]
         + [
@@ -190,6 +190,8 @@ def training_beside_blind(result: BlindResult, tables: Tables) -> Iterator[Block
                 genes,
                 charts.dots(names, series, f"{measure.capitalize()} of the gene alone"),
             )
+    if result.gene_diagnosis is None or result.gene_diagnosis.median_shift is None:
+        return  # Standardising takes any shift away.
     shifts = {"": shown["shift_in_training_sds"]}
     yield Plot(
         "gene_shift",

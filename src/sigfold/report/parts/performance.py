@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from sigfold.findings.types import OfCohort, RunResult, Tables
+from sigfold.findings.verdict import CHANCE
 from sigfold.report import charts
 from sigfold.report.canvas import MOST_NAMES, short
 from sigfold.report.charts import Trace
 from sigfold.report.page import Block, Plot, by, frame_table, table
 from sigfold.report.parts.overview import in_order, metric_name
-from sigfold.report.words import CHANCE, estimates_in, interval_text
+from sigfold.report.words import estimates_in, interval_text
 from sigfold.stats.classification import roc_curve
 from sigfold.stats.survival import LogRank
 from sigfold.wording import count, p_text, provided
@@ -88,6 +89,8 @@ def sample_errors(result: RunResult, tables: Tables) -> Iterator[Block]:
     if (errors := tables.get("sample_errors")) is None:
         return
     loss = errors.columns[-1]
+    if loss == "error_rate" and result.validation.repeats == 1:
+        return  # Every bar would be 0 or 1.
     ranked = errors.sort_values(loss, ascending=False, kind="stable")
     if (worst := ranked[ranked[loss] > 0].head(_WORST)).empty:
         return
