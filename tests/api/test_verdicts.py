@@ -64,6 +64,7 @@ def test_the_confounder_is_named_wherever_the_verdict_goes(name, cause, tmp_path
     ("column", "status"),
     [
         ("diagnosis", "signal"),
+        ("label", "signal"),
         ("outcome_2", "signal"),
         ("hospital", "confounded"),
         ("sample_type", "confounded"),

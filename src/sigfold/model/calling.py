@@ -57,53 +57,60 @@ def chosen_samples(dataset: Dataset, options: SampleOptions) -> Dataset:
 def call(model: LockedModel, dataset: Dataset, options: PredictOptions) -> Calls:
     _check_prevalence(model, options)
     scaled, genes = scaled_values(model, dataset, options.scale, options.standardize)
-    columns, names, own = Columns(dataset), list(model.training.inputs), model.panel_genes
-    places, notes = (
-        [names.index(gene) for gene in own],
-        [list[_Remark]() for _ in dataset.sample_ids],
-    )
-    inputs = np.empty((len(scaled), len(names)))
+    columns, ids, names = Columns(dataset), dataset.sample_ids, list(model.training.inputs)
+    panel, is_unknown = _panel_values(model, scaled, columns, options)
+    inputs = np.empty((len(ids), len(names)))
+    inputs[:, [names.index(gene) for gene in model.panel_genes]] = panel
     from_sheet = [names.index(each.name) for each in model.variables]
     inputs[:, from_sheet] = values_of(model.variables, columns, "The model").T
-    warnings = []
-    if options.standardize:
-        training = Summaries.of(model.training.inputs, own)
-        inputs[:, places] = like_training(scaled[:, : len(own)], training, options.prevalence)
-        warnings += [_assumed_mix(model)] if options.prevalence is None else []
-    else:
-        values, is_unknown = scaled.T[: len(model.genes)], np.zeros(len(scaled), bool)
-        for frozen in model.steps:
-            variables = frozen.step.read(columns)
-            values = frozen.apply(values, variables)
-            is_unknown |= np.isnan(variables).any(0)
-        inputs[:, places] = values[: len(own)].T
-        for row in np.flatnonzero(is_unknown).tolist():
-            notes[row].append(_Remark("a new or missing batch or variable", ", taken as average"))
 
-    table = _table(model, dataset.sample_ids, inputs)
+    table = _table(model, ids, inputs)
     in_panel = [names.index(name) for name in model.panel]
     no_call = np.isnan(inputs[:, in_panel]).sum(1) > len(in_panel) / 2
     table.loc[no_call, table.columns[1:]] = np.nan
-    for own_notes, remarks in zip(notes, _value_remarks(model, inputs, no_call), strict=True):
-        own_notes += remarks
-    markers = model.marker_values
-    twins = training_twins(markers, dataset.sample_ids, scaled, genes)
-    known, summaries = model.markers_among(genes)
-    if not twins and is_the_training_cohort(scaled[:, known], summaries, model.training.n_samples):
-        twins = dict.fromkeys(range(len(scaled)), "one of its samples")
-    if not options.standardize and (shift := _shift(model, inputs[:, places], scaled, genes)):
+    notes, warnings = list(_value_remarks(model, inputs, no_call)), []
+    for row in np.flatnonzero(is_unknown).tolist():
+        notes[row].insert(0, _Remark("a new or missing batch or variable", ", taken as average"))
+    if options.standardize:
+        warnings += [_assumed_mix(model)] if options.prevalence is None else []
+    elif shift := _shift(model, panel, scaled, genes):
         warnings.append(_shift_warning(shift, options.ignore_shift))
-        for own_notes in notes:
-            own_notes.append(_Remark("the cohort has shifted from training"))
+        notes = [[*each, _Remark("the cohort has shifted from training")] for each in notes]
         if not options.ignore_shift:  # Scores still rank the samples.
             table[[name for name in table.columns[1:] if not name.startswith("score")]] = np.nan
+    twins = _twins(model, ids, scaled, genes)
     for row, twin in twins.items():
         notes[row].append(_Remark(WAS_IN_TRAINING, f", as {twin}"))
+
     table["note"] = ["; ".join(cause + detail for cause, detail in each) for each in notes]
-    in_training = {dataset.sample_ids[row]: twin for row, twin in twins.items()}
+    in_training = {ids[row]: twin for row, twin in twins.items()}
+    same_ids = (set(ids) & set(model.marker_values["sample"].unique())) - in_training.keys()
     causes = Counter(remark.cause for each in notes for remark in each)
-    same_ids = (set(dataset.sample_ids) & set(markers["sample"].unique())) - in_training.keys()
     return Calls(table, inputs, in_training, sorted(same_ids), causes, warnings)
+
+
+def _panel_values(
+    model: LockedModel, scaled: Floats, columns: Columns, options: PredictOptions
+) -> tuple[Floats, Bools]:
+    """(n_samples, n_panel_genes), and the samples whose batch or variable a step did not know."""
+    own, is_unknown = model.panel_genes, np.zeros(len(scaled), bool)
+    if options.standardize:
+        training = Summaries.of(model.training.inputs, own)
+        return like_training(scaled[:, : len(own)], training, options.prevalence), is_unknown
+    values = scaled.T[: len(model.genes)]
+    for frozen in model.steps:
+        variables = frozen.step.read(columns)
+        values = frozen.apply(values, variables)
+        is_unknown |= np.isnan(variables).any(0)
+    return values[: len(own)].T, is_unknown
+
+
+def _twins(model: LockedModel, ids: list[str], scaled: Floats, genes: list[str]) -> dict[int, str]:
+    twins = training_twins(model.marker_values, ids, scaled, genes)
+    known, summaries = model.markers_among(genes)
+    if not twins and is_the_training_cohort(scaled[:, known], summaries, model.training.n_samples):
+        return dict.fromkeys(range(len(ids)), "one of its samples")
+    return twins
 
 
 def _check_prevalence(model: LockedModel, options: PredictOptions) -> None:
@@ -130,10 +137,8 @@ def _shift(model: LockedModel, panel: Floats, scaled: Floats, genes: list[str]) 
     """0 unless it is plain, and may have changed calls."""
     if not model.panel_genes:
         return 0.0
-    sizes, training = (
-        model.training.group_sizes,
-        Summaries.of(model.training.inputs, model.panel_genes),
-    )
+    sizes = model.training.group_sizes
+    training = Summaries.of(model.training.inputs, model.panel_genes)
     reach = 1.0 if model.outcome.classes else _BEYOND_THE_THIRDS
     shift = plain_shift(panel, training, sizes, reach)
     # In the panel, a shift can pass for more cases. Other genes show it, unless a step mends it.

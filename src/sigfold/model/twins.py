@@ -23,7 +23,8 @@ def training_twins(
     `markers` has a row for each marker gene and training sample, and `genes` names the columns of
     `scaled`.
     """
-    known = [k for k, gene in enumerate(genes) if gene in set(markers["gene"].unique())]
+    marker_genes = set(markers["gene"].unique())
+    known = [k for k, gene in enumerate(genes) if gene in marker_genes]
     if not known:
         return {}
     wide = markers.pivot(index="gene", columns="sample", values="value").loc[

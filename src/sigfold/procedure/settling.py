@@ -122,7 +122,6 @@ def _grouped(
     subjects = joined(named, look_alikes, columns.sample_ids)
     as_asked = _procedure(selected, spec, defaults, subjects.codes, subgroups)
     found = [] if spec.subject else _unnamed_subject_columns(selected, likeness)
-
     if not found:
         return _Grouped(as_asked, subjects.look_alikes, [])
 

@@ -37,9 +37,9 @@ _DETERMINES = 0.9  # The share of the outcome's variance.
 # Columns that are named like this say what a sample is, and not where it came from.
 _DESCRIBES = re.compile(
     r"\b(\w*class|group|label|diagnos\w*|dx|disease|condition|status|state|outcome|pheno\w*|case"
-    r"|(sub|pheno|geno)type|^type|histolog\w*|patholog\w*|morpholog\w*|\w*grade|\w*stage|title|description|code"
-    r"|characteristics|source name|target|y|respon\w*|prognosis|dose|treatment|category|score"
-    r"|(cell|tumou?r|cancer) type|strength|probability)\b"
+    r"|(sub|pheno|geno)type|^type|histolog\w*|patholog\w*|morpholog\w*|\w*grade|\w*stage|title"
+    r"|description|code|characteristics|source name|target|y|respon\w*|prognosis|dose|treatment"
+    r"|category|score|(cell|tumou?r|cancer) type|strength|probability)\b"
 )
 # What became of a patient afterwards cannot have caused the values.
 _FOLLOW_UP = re.compile(
@@ -48,9 +48,9 @@ _FOLLOW_UP = re.compile(
 )
 _ID = re.compile(r"\b(id|no|nr|num|number)$")
 _HANDLING = re.compile(
-    r"batch|plate|site|hospital|cent(er|re)|clinic\b|\blab|institut|cohort|stud(y|ies)|series"
-    r"|platform|chip|array|lane|flow ?cell|\brun\b|date|scan|operator|kit|protocol|country|tube"
-    r"|storage|extract|preserv|fixat|collect"
+    r"\b(plate|site|cent(er|re)|clinic|lab|chip|lane|run|date|kit|tube)s?\b"
+    r"|batch|hospital|laborator|institut|cohort|stud(y|ies)|series|platform|array|flow ?cell|scan"
+    r"|operator|protocol|country|storage|extract|preserv|fixat|collect"
 )
 
 
