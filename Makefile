@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := pytest -n auto --maxprocesses 4 --dist worksteal
+# Many tests wait on services, so three workers suit even two cores.
+PYTEST := pytest -n 3 --dist worksteal
 
 .PHONY: demo test test-lowest lint benchmark
 

@@ -123,5 +123,5 @@ def test_a_broken_method_is_told_what_is_wrong(method, complaint):
 
 
 def test_a_method_cannot_write_to_the_matrix():
-    with pytest.raises(ValueError, match="read-only"):
+    with pytest.raises(AssertionError, match="read-only"):
         sigfold.check_method(Overwriting)
