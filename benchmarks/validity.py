@@ -149,6 +149,8 @@ def true_values(findings: RunFindings, cohort: SimulatedCohort) -> dict[str, flo
         called.to_numpy(float), lambda name: calls[name].to_numpy()
     )
     held_out = HeldOut.of_all(outcome)
+    if any("within a batch" in note for note in findings.result.notes):  # As the estimate is.
+        held_out = replace(held_out, batches=samples["batch"].to_numpy(int))
     metrics = {"auc", "error", "concordance", "r2"} & result.nested.keys()
     return {
         name: point_estimate(name, held_out, Predictions.stack([predictions]))[0]
