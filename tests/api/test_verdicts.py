@@ -122,11 +122,9 @@ def test_the_coarsest_grouping_of_a_real_cohort_is_taken(real_cohort):
 
 def test_subjects_of_unequal_size_are_tested_on_one_sample_each():
     result = run("Subjects of unequal size")
-    first = (
-        result.tables["predictions"]
-        .sort_values("sample")
-        .query("sample < 'S0008' or sample.str[1:].astype('int') % 4 == 0")
-    )
+    table = result.tables["predictions"]
+    number = table["sample"].str[1:].astype(int)
+    first = table[(number < 8) | (number % 4 == 0)]
     aucs = [
         np.mean(
             np.subtract.outer(

@@ -114,7 +114,7 @@ class TrainingSamples(PlainData):
                 marker_genes={
                     name: Summary.of(values, groups, blurs) for name, values in markers.items()
                 },
-                is_beyond_logs=np.quantile(highest, 0.1) > np.log2(2 * BEYOND_ANY_LOG),
+                is_beyond_logs=bool(np.quantile(highest, 0.1) > np.log2(2 * BEYOND_ANY_LOG)),
                 alone={
                     name: _alone(values, outcome, kind, settings, blurs)
                     for name, values in inputs.items()
