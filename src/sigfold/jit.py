@@ -55,11 +55,14 @@ def cache_directory() -> Path | None:
     """A directory for this host, installation and version of the kernels, if one can be written.
 
     Numba misses edits to a callee in another file, and hosts that share a home directory can
-    corrupt each other's index, so both go into the name.
+    corrupt each other's index, so both go into the name. So does Numba's version, since one
+    fails on the index of another.
     """
+    from importlib.metadata import version  # Slow to import, and `predict` does without.
+
     sources = sorted(Path(__file__).parent.rglob("*kernel*.py"))
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in [Path(__file__), *sources]))
-    digest.update(os.fsencode(__file__))
+    digest.update(os.fsencode(__file__) + version("numba").encode())
     root = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
     try:
         directory = Path(root).expanduser() / "sigfold" / platform.node() / digest.hexdigest()[:16]
