@@ -1,7 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# Many tests wait on services, so three workers suit even two cores.
-PYTEST := pytest -n 3 --dist worksteal
+PYTEST := pytest -n auto --maxprocesses 4 --dist worksteal
 
 .PHONY: demo test test-lowest lint benchmark
 

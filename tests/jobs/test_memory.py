@@ -153,7 +153,10 @@ def test_workers_map_one_file_that_goes_with_the_run(files, tmp_path, backend, e
 
     def matrices():
         workers = psutil.Process(process.pid).children()
-        maps = [each for worker in workers for each in worker.memory_maps()]
+        try:
+            maps = [each for worker in workers for each in worker.memory_maps()]
+        except psutil.NoSuchProcess:  # A short-lived helper, which ended after it was listed.
+            return False
         paths = [each.path for each in maps if each.path.endswith(".matrix")]
         return len(paths) == 2 and paths
 
